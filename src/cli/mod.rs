@@ -1,0 +1,111 @@
+//! One file a subcommand, and the flags and habits that they share.
+
+mod engine_flags;
+mod output;
+mod progress;
+mod run;
+mod scenario_flags;
+mod scenarios;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::engine::EngineError;
+use crate::engine::redis::BadAddress;
+use crate::runner::Stop;
+use crate::scenario::ScenarioError;
+
+/// Fires a stampede at an expiring cache key, and measures what each protection buys and costs.
+#[derive(Parser)]
+#[command(
+    name = "stampede",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  stampede run                    no protection, a mutex and logical expiry, side by side
+  stampede scenarios              the shipped stories of how protections fail
+  stampede run slow-rebuild       one of them
+
+Exit codes: 0 fine, 1 a check failed or a regression was found, 2 bad flags or a bad file,
+3 the run could not be made, 130 interrupted"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(Box<run::Args>),
+    Scenarios(scenarios::Args),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  stampede completions bash > ~/.local/share/bash-completion/completions/stampede"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Every way in which a command does not end with exit code 0.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// A check failed, or a regression was found.
+    #[error("{0}")]
+    Verdict(String),
+    /// Bad flags or a bad file.
+    #[error("{0}")]
+    Input(String),
+    /// The run could not be made, or its results not kept.
+    #[error("{0}")]
+    Run(String),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl From<ScenarioError> for Failure {
+    fn from(error: ScenarioError) -> Self {
+        Self::Input(error.to_string())
+    }
+}
+
+impl From<BadAddress> for Failure {
+    fn from(error: BadAddress) -> Self {
+        Self::Input(error.to_string())
+    }
+}
+
+impl From<EngineError> for Failure {
+    fn from(error: EngineError) -> Self {
+        Self::Run(error.to_string())
+    }
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Interrupted => Self::Interrupted,
+            Stop::Failed(error) => error.into(),
+        }
+    }
+}
+
+impl Cli {
+    pub fn execute(self) -> Result<(), Failure> {
+        match self.command {
+            Command::Run(args) => run::execute(*args),
+            Command::Scenarios(args) => scenarios::execute(args),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "stampede", &mut script);
+                output::print(&String::from_utf8_lossy(&script))
+            }
+        }
+    }
+}
+
+/// A line on stderr. Unlike `eprintln!`, it does not panic when nobody is reading.
+pub fn say(line: &str) {
+    use std::io::Write;
+    writeln!(std::io::stderr(), "{line}").ok();
+}

@@ -1,0 +1,75 @@
+//! The progress bar, and Ctrl-C.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::Failure;
+use crate::runner::Watcher;
+use crate::scenario::{Scenario, Shape};
+use crate::trial::Counts;
+use crate::words::{count, printable};
+
+/// Raised by SIGINT or SIGTERM, which then no longer end the process.
+#[derive(Clone)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn install() -> Result<Self, Failure> {
+        let raised = Arc::<AtomicBool>::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, raised.clone())
+                .map_err(|error| Failure::Run(format!("cannot handle signals: {error}")))?;
+        }
+        Ok(Self(raised))
+    }
+}
+
+impl Watcher for Interrupt {
+    fn is_interrupted(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Draws on stderr only if that is a terminal, and clears itself when dropped.
+pub fn bar(length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} [{bar:20}] {wide_msg}").expect("the template is valid");
+    ProgressBar::new(length).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear)
+}
+
+/// The running trial's live counts.
+pub struct Progress {
+    bar: ProgressBar,
+    trials: u32,
+    interrupt: Interrupt,
+}
+
+impl Progress {
+    pub fn new(scenario: &Scenario, interrupt: Interrupt) -> Self {
+        let requests = match scenario.load.shape {
+            Shape::Burst => scenario.load.requests,
+            Shape::Constant | Shape::Poisson => (scenario.load.rate * scenario.duration().as_secs()) as u64,
+        };
+        Self { bar: bar(requests), trials: scenario.trials, interrupt }
+    }
+}
+
+impl Watcher for Progress {
+    fn trial_begins(&mut self, contender: &str, trial: u32) {
+        let which = if self.trials > 1 { format!(" {}/{}", trial + 1, self.trials) } else { String::new() };
+        self.bar.set_prefix(format!("{}{which}", printable(contender)));
+        self.progress(Counts::default());
+    }
+
+    fn progress(&mut self, Counts { finished, db_hits, waiting }: Counts) {
+        let [done, hits, waiting] = [finished as f64, db_hits as f64, waiting.into()].map(count);
+        self.bar.set_position(finished);
+        self.bar.set_message(format!("{done} done, {hits} DB hits, {waiting} waiting"));
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.is_interrupted()
+    }
+}

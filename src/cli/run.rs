@@ -1,0 +1,75 @@
+use std::rc::Rc;
+
+use super::Failure;
+use super::engine_flags::EngineFlags;
+use super::output::{OutputFlags, Outputs};
+use super::progress::{Interrupt, Progress};
+use super::scenario_flags::{ScenarioArgs, command_line};
+use crate::engine::real_time;
+use crate::result::{RunResult, Status};
+use crate::runner::{self, Contest, TrialMaker};
+use crate::trial::Tracing;
+use crate::words::counted;
+
+/// Run strategies against a stampede, and report DB hits and latency
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  stampede run
+  stampede run --strategy mutex,xfetch --rate 20000 --db-latency 300ms
+  stampede run --set strategy.mutex.lock_ttl=30ms --check 'mutex.db_hits <= 1'
+  stampede run shop.toml --redis redis://localhost:6379 --trials 5 --out base.json
+
+With no .json among the --out files, the result is also saved in ./results.")]
+pub struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    #[command(flatten)]
+    engine: EngineFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn execute(args: Args) -> Result<(), Failure> {
+    let (source, overrides) = args.scenario.read()?;
+    let scenario = source.resolve(&overrides)?;
+    let outputs = args.output.prepare_to_save()?;
+    let chosen = args.engine.choose()?;
+
+    let interrupt = Interrupt::install()?;
+    let runtime = Rc::new(real_time::runtime()?);
+    let mut engine = chosen.start(&runtime, &scenario)?;
+    let command = command_line(&["run", source.label(), "--engine", &engine.info().kind.to_string()], &overrides);
+    let mut contest = Contest { scenario: &scenario, engine: &mut *engine, database: None, tracing: Tracing::REPLAY };
+    let result = contest.begin(source.name(), command);
+    measure(result, &mut contest, &outputs, interrupt)
+}
+
+/// Makes the trials, delivers what finished, and says what that comes to.
+pub fn measure(
+    mut result: RunResult,
+    maker: &mut dyn TrialMaker,
+    outputs: &Outputs,
+    interrupt: Interrupt,
+) -> Result<(), Failure> {
+    let mut progress = Progress::new(&result.scenario, interrupt);
+    let finished = runner::fill(&mut result, maker, &mut progress);
+    drop(progress);
+    outputs.deliver_and_save(&result)?;
+    finished?;
+    if let Some(strategy) = result.unmeasured().next() {
+        let cause = strategy.trials.last().and_then(|trial| trial.invalid.as_ref()).map(ToString::to_string);
+        return Err(Failure::Run(format!("{} has no valid trial: {}", strategy.name, cause.unwrap_or_default())));
+    }
+    let failed: Vec<_> = result.checks.iter().filter(|verdict| verdict.status == Status::Failed).collect();
+    match failed.first() {
+        None => Ok(()),
+        Some(first) => Err(Failure::Verdict(format!(
+            "{} failed: {} ({}){}",
+            counted(failed.len() as f64, "check", "checks"),
+            first.title(),
+            first.detail(),
+            if failed.len() > 1 { " and more" } else { "" }
+        ))),
+    }
+}

@@ -1,0 +1,66 @@
+//! Turns an executor by the real clock, inside tokio, so that its tasks can wait on sockets.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::{Context, Poll};
+use std::time::Instant;
+
+use tokio::runtime::{Builder, Runtime};
+
+use super::EngineError;
+use crate::task::Executor;
+use crate::time::Time;
+
+/// Tokio's timers round up to a millisecond and so does the sleep under them, while a cache hit
+/// takes a tenth of that. So the last stretch before a due time is spent polling, not asleep.
+const AWAKE_BEFORE: Time = Time::millis(2);
+const TICK: Time = Time::millis(50);
+
+pub fn runtime() -> Result<Runtime, EngineError> {
+    Builder::new_current_thread().enable_all().build().map_err(|error| {
+        EngineError(format!("cannot start the event loop: {error}. If it is short of files, raise `ulimit -n`"))
+    })
+}
+
+/// Runs until the executor is stopped; its time 0 is `origin`. `io` is called before and after
+/// every turn, with the trial's time.
+pub async fn drive(
+    executor: &Executor,
+    origin: Instant,
+    mut io: impl FnMut(&mut Context<'_>, Time),
+    tick: &mut dyn FnMut(),
+) {
+    let clock = || Time::from(origin.elapsed());
+    let mut alarm = pin!(tokio::time::sleep_until(origin.into()));
+    let mut next_tick = Time::ZERO;
+    let turns = poll_fn(|context| {
+        let now = Instant::now();
+        let next_turn = if let Some(since_origin) = now.checked_duration_since(origin) {
+            io(context, since_origin.into());
+            executor.answer_doorbell(context.waker());
+            executor.turn(clock);
+            io(context, clock());
+            origin + std::time::Duration::from(executor.next_turn().min(executor.now() + TICK))
+        } else {
+            origin
+        };
+        if executor.now() >= next_tick {
+            next_tick = executor.now() + TICK;
+            tick();
+        }
+        if executor.is_stopped() {
+            return Poll::Ready(());
+        }
+        let may_sleep = Time::from(next_turn - now) > AWAKE_BEFORE && {
+            alarm.as_mut().reset((next_turn - std::time::Duration::from(AWAKE_BEFORE)).into());
+            alarm.as_mut().poll(context).is_pending()
+        };
+        if !may_sleep {
+            // Has this polled again as soon as tokio has looked at its sockets.
+            let _ = pin!(tokio::task::yield_now()).poll(context);
+        }
+        Poll::Pending
+    });
+    // One tokio task stands for thousands of ours, so tokio's budget for one task does not fit.
+    tokio::task::unconstrained(turns).await;
+}

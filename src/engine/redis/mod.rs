@@ -1,0 +1,88 @@
+//! Real time and a real Redis or Valkey.
+
+mod clock;
+mod codec;
+mod deployment;
+mod private;
+mod pump;
+mod setup;
+
+use std::rc::Rc;
+
+pub use clock::ServerClock;
+use codec::Codec;
+pub use deployment::{BadAddress, Deployment, Node, TlsFiles};
+pub use private::{PrivateServer, server_program};
+use pump::Pump;
+use tokio::runtime::Runtime;
+
+use super::{Engine, EngineError, real_time};
+use crate::result::{EngineInfo, EngineKind};
+use crate::scenario::Scenario;
+use crate::trial::{Plan, Stage};
+
+/// Enough to keep a server busy, and few enough to stay in the processor's cache.
+const WINDOW: usize = 4096;
+
+pub struct RedisEngine {
+    deployment: Deployment,
+    /// Of every key. Its braces are a hash tag, which keeps the whole run on one shard of a cluster.
+    prefix: String,
+    trials_played: u32,
+    server: Option<String>,
+    runtime: Rc<Runtime>,
+    /// Stops when the engine is dropped.
+    _private: Option<PrivateServer>,
+}
+
+impl RedisEngine {
+    /// On a server of its own.
+    pub fn private(runtime: Rc<Runtime>, program: &std::path::Path, scenario: &Scenario) -> Result<Self, EngineError> {
+        let server = PrivateServer::start(program)?;
+        let engine = Self::connect(runtime, Deployment::socket(server.socket()), scenario)?;
+        Ok(Self { _private: Some(server), ..engine })
+    }
+
+    /// Fails unless the server accepts everything that the scenario will ask of it.
+    pub fn connect(runtime: Rc<Runtime>, deployment: Deployment, scenario: &Scenario) -> Result<Self, EngineError> {
+        let prefix = format!("stampede:{{{:010x}}}", rand::random::<u64>() >> 24);
+        let mut codec = Codec::new(format!("{prefix}:0"), scenario.cache.value_bytes);
+        let server = runtime
+            .block_on(setup::inspect(&deployment, &mut codec, scenario))
+            .map_err(|error| deployment.explain(&error))?;
+        Ok(Self { deployment, prefix, trials_played: 0, server, runtime, _private: None })
+    }
+
+    async fn play_trial(&self, plan: &Plan, stage: &Stage, tick: &mut dyn FnMut()) -> redis::RedisResult<()> {
+        let mut codec = Codec::new(format!("{}:{}", self.prefix, self.trials_played), plan.cache.value_bytes);
+        let mut node = self.deployment.connect_patiently(&codec.value_key(0)).await?;
+        let subscription = setup::subscribe(&node, &codec, &plan.contender).await?;
+        let warmed = setup::warm(&mut node, &mut codec, plan, &mut || {
+            tick();
+            stage.executor.is_stopped()
+        })
+        .await;
+        if let Ok(origin) = warmed {
+            let mut pump = Pump::new(&self.deployment, &mut node, &mut codec, &stage.wire, subscription, plan);
+            real_time::drive(&stage.executor, origin, |context, now| pump.run(context, now), tick).await;
+        }
+        // What a failing server keeps goes when its TTL runs out.
+        setup::remove_keys(&mut node, &codec, plan).await.ok();
+        warmed.map(drop)
+    }
+}
+
+impl Engine for RedisEngine {
+    fn info(&self) -> EngineInfo {
+        EngineInfo { kind: EngineKind::Redis, server: self.server.clone(), database: None }
+    }
+
+    fn window(&self) -> usize {
+        WINDOW
+    }
+
+    fn play(&mut self, plan: &Plan, stage: &Stage, tick: &mut dyn FnMut()) -> Result<(), EngineError> {
+        self.trials_played += 1;
+        self.runtime.block_on(self.play_trial(plan, stage, tick)).map_err(|error| self.deployment.explain(&error))
+    }
+}

@@ -1,0 +1,91 @@
+//! A server of the run's own, which only this user can reach and which never outlives the tool.
+
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use crate::engine::EngineError;
+
+const START_TIMEOUT: Duration = Duration::from_secs(8);
+
+/// Runs the server until its own standard input closes, which happens however the tool ends, even
+/// by `kill -9`. Then it removes the server's folder.
+const WARDEN: &str = r#"
+folder=$1; shift
+exec 3<&0
+"$@" </dev/null 2>&1 3<&- &
+server=$!
+exec >/dev/null 2>&1
+{ read -r _ <&3; kill -KILL "$server"; } &
+watcher=$!
+wait "$server"
+kill "$watcher"
+command -p rm -rf "$folder"
+"#;
+
+/// `redis-server` or `valkey-server`, if either is on PATH and this system can run it privately.
+pub fn server_program() -> Option<PathBuf> {
+    ["redis-server", "valkey-server"].into_iter().find_map(|name| which::which(name).ok()).filter(|_| cfg!(unix))
+}
+
+pub struct PrivateServer {
+    warden: Child,
+    folder: TempDir,
+}
+
+impl PrivateServer {
+    pub fn start(program: &Path) -> Result<Self, EngineError> {
+        let failed = |cause: String| {
+            EngineError(format!("cannot start {}: {cause}. Use --redis URL or --engine sim", program.display()))
+        };
+        let mut server = Self::spawn(program).map_err(|error| failed(error.to_string()))?;
+        let log = BufReader::new(server.warden.stdout.take().expect("it was piped"));
+        let (report, outcome) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut last_line = "it printed nothing".to_owned();
+            for line in log.lines().map_while(Result::ok).filter(|line| !line.trim().is_empty()) {
+                if line.to_lowercase().contains("ready to accept connections") {
+                    report.send(Ok(())).ok();
+                }
+                last_line = line;
+            }
+            report.send(Err(format!("it stopped: {last_line}"))).ok();
+        });
+        let outcome = outcome.recv_timeout(START_TIMEOUT).unwrap_or_else(|_| Err("it did not get ready".to_owned()));
+        outcome.map(|()| server).map_err(failed)
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.path().join("socket")
+    }
+
+    fn spawn(program: &Path) -> io::Result<Self> {
+        // A socket's path has room for about 100 bytes.
+        let parent = Some(std::env::temp_dir()).filter(|path| path.as_os_str().len() < 70).unwrap_or("/tmp".into());
+        let mut builder = tempfile::Builder::new();
+        let mut warden = Command::new("/bin/sh");
+        #[cfg(unix)]
+        {
+            use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+            builder.permissions(std::fs::Permissions::from_mode(0o700));
+            // Out of reach of the terminal's Ctrl-C, which is the tool's to handle.
+            warden.process_group(0);
+        }
+        let folder = builder.prefix("stampede-").tempdir_in(parent)?;
+        warden.args(["-c", WARDEN, "stampede-warden"]).args([folder.path(), program]);
+        warden.args(["--port", "0", "--save", "", "--appendonly", "no", "--unixsocketperm", "700"]);
+        warden.arg("--unixsocket").arg(folder.path().join("socket")).arg("--dir").arg(folder.path());
+        Ok(Self { warden: warden.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?, folder })
+    }
+}
+
+impl Drop for PrivateServer {
+    fn drop(&mut self) {
+        // Waiting closes the warden's standard input first.
+        self.warden.wait().ok();
+    }
+}

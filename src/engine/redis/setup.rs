@@ -1,0 +1,129 @@
+//! What is said to the server before and after a trial.
+
+use std::time::{Duration, Instant};
+
+use redis::aio::PubSub;
+use redis::{InfoDict, Pipeline, RedisResult};
+
+use super::codec::Codec;
+use super::deployment::in_time;
+use super::{Deployment, Node, ServerClock};
+use crate::scenario::{Contender, Kind, Release, Scenario, Wake};
+use crate::strategy::Value;
+use crate::time::Time;
+use crate::trial::{Command, Guard, Plan};
+
+const KEYS_PER_PIPELINE: u32 = 4096;
+const BYTES_PER_PIPELINE: u32 = 4 << 20;
+/// How long a warm key may outlive its planned expiry if the run is killed while warming.
+const WARMING_TTL_MS: u32 = 3_600_000;
+const LEAD: Duration = Duration::from_millis(5);
+
+/// Tries what the scenario will ask of the server, and returns its name and version if it tells.
+pub async fn inspect(deployment: &Deployment, codec: &mut Codec, scenario: &Scenario) -> RedisResult<Option<String>> {
+    let mut node = deployment.connect(&codec.value_key(0)).await?;
+    ServerClock::read(&mut node).await?;
+    let (key, token, ttl_ms) = (0, 0, 10_000);
+    let value = Value { version: None, expires_at: Time::NEVER, rebuild_micros: 0 };
+    let mut rehearsal = Pipeline::new();
+    rehearsal.add_command(codec.encode(Command::Set { key, value, ttl_ms }));
+    rehearsal.cmd("PEXPIREAT").arg(codec.value_key(key)).arg(1);
+    rehearsal.add_command(codec.encode(Command::Invalidate { key }));
+    for contender in scenario.strategy.values() {
+        subscribe(&node, codec, contender).await?;
+        let commands = [
+            (contender.kind.takes_locks(), Command::Lock { key, token, ttl_ms }),
+            (contender.renew, Command::RenewLock { key, token, ttl_ms }),
+            (unlocks_by_script(contender), Command::Release { key, guard: Guard::Lock, token }),
+            (contender.kind.takes_locks(), Command::DeleteLock { key }),
+            (contender.wake == Wake::Pubsub, Command::AnnounceUnlock { key }),
+        ];
+        for (_, command) in commands.into_iter().filter(|&(is_used, _)| is_used) {
+            rehearsal.add_command(codec.encode(command));
+        }
+    }
+    node.run_all(&rehearsal).await?;
+
+    // A restricted user may be refused these, and can do without them.
+    if let Ok(nodes) = node.ask::<String>(redis::cmd("CLUSTER").arg("NODES")).await {
+        deployment.learn_peers(&nodes);
+    }
+    let info: Option<InfoDict> = node.ask(redis::cmd("INFO").arg("server")).await.ok();
+    // Valkey also calls itself Redis 7.2.4.
+    let names = [("Valkey", "valkey_version"), ("Redis", "redis_version")];
+    Ok(names.into_iter().find_map(|(name, field)| Some(format!("{name} {}", info.as_ref()?.get::<String>(field)?))))
+}
+
+fn unlocks_by_script(contender: &Contender) -> bool {
+    contender.kind.takes_locks() && contender.release == Release::Token
+}
+
+/// A subscription to unlocks, if this contender waits for them.
+pub async fn subscribe(node: &Node, codec: &Codec, contender: &Contender) -> RedisResult<Option<PubSub>> {
+    if contender.wake == Wake::Poll {
+        return Ok(None);
+    }
+    subscribe_to(node, codec.channel()).await.map(Some)
+}
+
+pub async fn subscribe_to(node: &Node, channel: String) -> RedisResult<PubSub> {
+    in_time(async {
+        let mut subscription = node.client.get_async_pubsub().await?;
+        subscription.subscribe(channel).await?;
+        Ok(subscription)
+    })
+    .await
+}
+
+/// Stores the warm keys, and returns the instant at which the trial is to start.
+///
+/// However long storing takes, the keys must expire together and on time. So their real expiries
+/// are set afterwards, by the server's clock, for a start just far enough ahead.
+pub async fn warm(
+    node: &mut Node,
+    codec: &mut Codec,
+    plan: &Plan,
+    is_stopped: &mut dyn FnMut() -> bool,
+) -> RedisResult<Instant> {
+    let began = Instant::now();
+    let keys_at_once = (BYTES_PER_PIPELINE / plan.cache.value_bytes).clamp(1, KEYS_PER_PIPELINE);
+    for keys in batches(plan.warm.len() as u32, keys_at_once).take_while(|_| !is_stopped()) {
+        let mut pipeline = Pipeline::new();
+        for key in keys {
+            pipeline.add_command(codec.encode(Command::Set {
+                key,
+                value: plan.warm[key as usize].value,
+                ttl_ms: WARMING_TTL_MS,
+            }));
+        }
+        node.run_all(&pipeline).await?;
+    }
+    if is_stopped() {
+        return Ok(Instant::now());
+    }
+    let lead = began.elapsed() * 2 + LEAD;
+    let (start_ms, start) = ServerClock::read(node).await?.millisecond_after(lead);
+    for keys in batches(plan.warm.len() as u32, KEYS_PER_PIPELINE) {
+        let mut pipeline = Pipeline::new();
+        for key in keys {
+            let last_ms = start_ms + u64::from(plan.warm[key as usize].gone_at_ms) - 1;
+            pipeline.cmd("PEXPIREAT").arg(codec.value_key(key)).arg(last_ms);
+        }
+        node.run_all(&pipeline).await?;
+    }
+    Ok(start)
+}
+
+/// On the trial's own connection, so that it comes after every command still in flight.
+pub async fn remove_keys(node: &mut Node, codec: &Codec, plan: &Plan) -> RedisResult<()> {
+    let guard = if plan.contender.kind == Kind::Lease { Guard::Lease } else { Guard::Lock };
+    for keys in batches(plan.scenario.load.keys, KEYS_PER_PIPELINE) {
+        let names: Vec<String> = keys.flat_map(|key| [codec.value_key(key), codec.guard_key(key, guard)]).collect();
+        node.ask::<()>(redis::cmd("DEL").arg(names)).await?;
+    }
+    Ok(())
+}
+
+fn batches(keys: u32, at_once: u32) -> impl Iterator<Item = std::ops::Range<u32>> {
+    (0..keys).step_by(at_once as usize).map(move |first| first..keys.min(first + at_once))
+}

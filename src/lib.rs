@@ -1,0 +1,34 @@
+//! The parts of the `stampede` command. They are public for its tests, and are not a stable API.
+//!
+//! Data flows one way, from scenario to trial to result to report, and each module knows only those
+//! above it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`time`], [`words`], [`secret`] | durations; numbers and names for people; URLs without passwords |
+//! | [`task`] | the executor that every trial runs on |
+//! | [`metric`] | the metrics' names, and the syntax of checks |
+//! | [`scenario`] | TOML and `--set` in, a validated scenario out |
+//! | [`result`] | the stored format, verdicts and findings |
+//! | [`strategy`] | the protections, as an application would write them |
+//! | [`trial`] | arrivals, the database model, events and recording, for any engine |
+//! | [`engine`] | a clock and a cache: real Redis, or virtual time |
+//! | [`runner`] | a scenario in, a result out |
+//! | [`report`] | one file a format |
+//! | [`cli`] | one file a subcommand |
+
+#![expect(async_fn_in_trait, reason = "everything runs on one thread, so no future needs to be Send")]
+
+pub mod cli;
+pub mod engine;
+pub mod metric;
+pub mod report;
+pub mod result;
+pub mod runner;
+pub mod scenario;
+pub mod secret;
+pub mod strategy;
+pub mod task;
+pub mod time;
+pub mod trial;
+pub mod words;

@@ -1,0 +1,188 @@
+//! What every report of a run says, whatever its format.
+
+use crate::metric::Metric::{self, *};
+use crate::result::{EngineKind, RunResult, StrategyResult};
+use crate::scenario::{Event, EventKind, Row, Scenario, Shape, Start};
+use crate::words::{count, counted};
+
+/// The load, the database, any events and the engine, in sentences.
+pub fn setting(result: &RunResult) -> Vec<String> {
+    let scenario = &result.scenario;
+    let mut sentences = vec![load(scenario), database(result)];
+    if !scenario.event.is_empty() {
+        sentences.push(format!("Events: {}.", scenario.event.iter().map(event).collect::<Vec<_>>().join("; ")));
+    }
+    let engine = match (result.engine.kind, &result.engine.server) {
+        (EngineKind::Sim, _) => "virtual time and a model of Redis",
+        (_, Some(server)) => server,
+        (_, None) => "a real server",
+    };
+    let trials = if scenario.trials > 1 { format!(" Medians of {} trials.", scenario.trials) } else { String::new() };
+    sentences.push(format!("Engine: {} ({engine}).{trials}", result.engine.kind));
+    sentences
+}
+
+fn load(scenario: &Scenario) -> String {
+    let load = &scenario.load;
+    let keys = if load.keys == 1 { "one hot key".to_owned() } else { format!("{} keys", count(load.keys.into())) };
+    let instances = counted(load.instances.into(), "instance", "instances");
+    let workers =
+        load.workers.map(|workers| format!(" of {}", counted(workers.into(), "worker", "workers"))).unwrap_or_default();
+    let expiry = match (scenario.cache.start, load.shape) {
+        (Start::Cold, _) => "with the cache cold".to_owned(),
+        (Start::Warm, Shape::Burst) => "just as the cached copy expires".to_owned(),
+        (Start::Warm, _) => format!("with the first expiry at {}", scenario.first_expiry()),
+    };
+    let arrivals = match load.shape {
+        Shape::Burst if load.spread == Default::default() => {
+            format!("A burst of {}", counted(load.requests as f64, "request", "requests"))
+        }
+        Shape::Burst => {
+            format!("A burst of {} over {}", counted(load.requests as f64, "request", "requests"), load.spread)
+        }
+        shape => format!(
+            "A {shape} load of {} a second for {}",
+            counted(load.rate, "request", "requests"),
+            scenario.duration()
+        ),
+    };
+    format!("{arrivals} on {keys}, {expiry}, from {instances}{workers}. Callers give up after {}.", load.timeout)
+}
+
+fn database(result: &RunResult) -> String {
+    let db = &result.scenario.db;
+    let connections = counted(db.connections.into(), "connection", "connections");
+    if let Some(server) = &result.engine.database {
+        return format!("The database is {server}, through {connections}.");
+    }
+    let tail = db.latency_p99.map(|p99| format!(" (p99 {p99})")).unwrap_or_default();
+    let row = if db.row == Row::Missing { " The row is missing." } else { "" };
+    format!("The database takes {}{tail} a query and has {connections}.{row}", db.latency)
+}
+
+fn event(event: &Event) -> String {
+    let detail = match (event.kind, event.latency) {
+        (EventKind::Write, _) if !event.invalidate => " without invalidating".to_owned(),
+        (_, Some(latency)) => format!(" ({latency} a query)"),
+        _ => String::new(),
+    };
+    let span = match (event.duration, event.every) {
+        (Some(duration), _) => format!(" for {duration}"),
+        (_, Some(every)) => format!(" and every {every}"),
+        _ if event.kind.lasts() => " onwards".to_owned(),
+        _ => String::new(),
+    };
+    format!("{}{detail} at {}{span}", event.kind, event.at)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shown {
+    Always,
+    /// Only if it is above 0 for some contender.
+    IfAny,
+}
+
+/// The table's rows, in groups.
+const ROWS: &[&[(Metric, &str, Shown)]] = &[
+    &[(DbHits, "DB hits", Shown::Always), (DbPeak, "  most at once", Shown::Always)],
+    &[
+        (Requests, "Requests", Shown::Always),
+        (Answered, "  answered", Shown::IfAny),
+        (Fresh, "    fresh", Shown::IfAny),
+        (Waited, "    waited", Shown::IfAny),
+        (Loaded, "    loaded", Shown::IfAny),
+        (Stale, "    stale", Shown::IfAny),
+        (Empty, "  empty", Shown::IfAny),
+        (Errors, "  errors", Shown::IfAny),
+        (Timeouts, "  timeouts", Shown::IfAny),
+        (WaitingPeak, "Most waiting", Shown::Always),
+    ],
+    &[
+        (P50Ms, "Latency p50", Shown::Always),
+        (P90Ms, "  p90", Shown::Always),
+        (P99Ms, "  p99", Shown::Always),
+        (P999Ms, "  p99.9", Shown::Always),
+        (MaxMs, "  max", Shown::Always),
+        (WorstP99Ms, "  worst 100 ms p99", Shown::Always),
+    ],
+    &[
+        (RecoveryMs, "Refilled after", Shown::Always),
+        (MaxStaleMs, "Stalest answer", Shown::IfAny),
+        (Outdated, "Outdated answers", Shown::IfAny),
+        (MaxOutdatedMs, "  longest", Shown::IfAny),
+        (LostLocks, "Lost locks", Shown::IfAny),
+        (ForeignUnlocks, "Foreign unlocks", Shown::IfAny),
+        (CacheCommands, "Redis commands", Shown::Always),
+        (SendLagP99Ms, "Send lag p99", Shown::IfAny),
+    ],
+];
+
+pub struct TableRow {
+    pub metric: Metric,
+    /// Indented by two spaces a level.
+    pub label: &'static str,
+    /// One for each contender.
+    pub cells: Vec<String>,
+}
+
+/// The strategies side by side. A row that would say nothing is left out.
+pub fn table(result: &RunResult) -> Vec<Vec<TableRow>> {
+    let row = |&(metric, label, shown): &(Metric, &'static str, Shown)| {
+        let mut highest = result.strategies.iter().filter_map(|strategy| Some(strategy.summary(metric)?.max));
+        let is_telling = highest.any(|value| shown == Shown::Always || value > 0.0)
+            && (metric != WorstP99Ms || result.scenario.load.shape != Shape::Burst);
+        let cells = result.strategies.iter().map(|strategy| strategy.show(metric)).collect();
+        is_telling.then_some(TableRow { metric, label, cells })
+    };
+    ROWS.iter()
+        .map(|group| group.iter().filter_map(row).collect::<Vec<_>>())
+        .filter(|group| !group.is_empty())
+        .collect()
+}
+
+/// What a reader must know before trusting the table.
+pub fn warnings(result: &RunResult) -> Vec<String> {
+    let stopped = result.stopped.iter().map(|cause| format!("The run is incomplete: {cause}."));
+    stopped.chain(result.strategies.iter().flat_map(warnings_about)).collect()
+}
+
+fn warnings_about(strategy: &StrategyResult) -> Vec<String> {
+    let StrategyResult { name, trials } = strategy;
+    let mut warnings = Vec::new();
+    let invalid: Vec<_> = trials.iter().filter_map(|trial| trial.invalid.as_ref()).collect();
+    if let Some(cause) = invalid.last() {
+        warnings.push(match invalid.len() {
+            all if all == trials.len() => format!("{name} has no valid trial: {cause}."),
+            some => format!("{name}: {some} of {} trials are invalid and left out: {cause}.", trials.len()),
+        });
+    }
+    if let Some(error) = trials.iter().find_map(|trial| trial.cache_error.as_ref()) {
+        warnings.push(format!("{name}: Redis failed during a trial: {error}"));
+    }
+    warnings
+}
+
+/// Footnotes to the table.
+pub fn notes(result: &RunResult) -> Vec<String> {
+    let mut notes = Vec::new();
+    let is_bounded = |strategy: &StrategyResult| Metric::ALL.iter().any(|&metric| strategy.is_upper_bound(metric));
+    if result.strategies.iter().any(is_bounded) {
+        notes.push("≤ marks an upper bound: most of that time is the generator's own send lag.".to_owned());
+    }
+    for strategy in &result.strategies {
+        if let Some(hits) = strategy.summary(DbHits).filter(|hits| hits.min != hits.max) {
+            notes.push(format!("{}: DB hits ran from {} to {}.", strategy.name, count(hits.min), count(hits.max)));
+        }
+        if let Some(trial) = strategy
+            .valid_trials()
+            .max_by_key(|trial| trial.errors.values().sum::<u64>())
+            .filter(|trial| !trial.errors.is_empty())
+        {
+            let kinds: Vec<String> =
+                trial.errors.iter().map(|(kind, &errors)| format!("{} × {kind}", count(errors as f64))).collect();
+            let which = if strategy.trials.len() > 1 { " in its worst trial" } else { "" };
+            notes.push(format!("{}: errors{which}: {}.", strategy.name, kinds.join(", ")));
+        }
+    }
+    notes
+}

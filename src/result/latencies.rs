@@ -1,0 +1,60 @@
+use std::io::Cursor;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hdrhistogram::Histogram;
+use hdrhistogram::serialization::{Deserializer as HdrReader, Serializer as _, V2DeflateSerializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+/// An HDR histogram of microseconds, to three significant digits. In JSON it is the standard
+/// compressed V2 encoding, in base64.
+#[derive(Clone, Debug)]
+pub struct Latencies(Histogram<u64>);
+
+impl Default for Latencies {
+    fn default() -> Self {
+        Self(Histogram::new_with_max(u32::MAX.into(), 3).expect("these bounds are valid"))
+    }
+}
+
+impl Latencies {
+    pub fn record(&mut self, micros: u32) {
+        self.0.saturating_record(micros.into());
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.0.add(&other.0).expect("all have the same range");
+    }
+
+    pub fn quantile_ms(&self, quantile: f64) -> Option<f64> {
+        (!self.0.is_empty()).then(|| self.0.value_at_quantile(quantile) as f64 / 1e3)
+    }
+
+    /// Each latency that occurred, in milliseconds, with how often.
+    pub fn counts_ms(&self) -> impl Iterator<Item = (f64, u64)> {
+        self.0.iter_recorded().map(|bucket| (bucket.value_iterated_to() as f64 / 1e3, bucket.count_at_value()))
+    }
+
+    pub fn micros(&self) -> &Histogram<u64> {
+        &self.0
+    }
+}
+
+impl Serialize for Latencies {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut bytes = Vec::new();
+        V2DeflateSerializer::new().serialize(&self.0, &mut bytes).map_err(ser::Error::custom)?;
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+}
+
+impl<'de> Deserialize<'de> for Latencies {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
+        let stored: Histogram<u64> =
+            HdrReader::new().deserialize(&mut Cursor::new(bytes)).map_err(de::Error::custom)?;
+        let mut latencies = Self::default();
+        latencies.0.add(stored).map_err(de::Error::custom)?;
+        Ok(latencies)
+    }
+}

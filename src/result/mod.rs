@@ -1,0 +1,126 @@
+//! The stored format, and what follows from it: summaries, verdicts and findings.
+//!
+//! One [`RunResult`] holds everything that any report needs. `docs/results.md` describes its JSON.
+
+mod findings;
+mod latencies;
+mod summary;
+mod trial;
+mod verdict;
+
+pub use findings::{Finding, findings};
+pub use latencies::Latencies;
+use serde::{Deserialize, Serialize, Serializer};
+use strum::Display;
+pub use summary::{Summary, median};
+pub use trial::{Action, Invalid, Lane, Mark, MarkKind, Outcome, Step, Timeline, Trial};
+pub use verdict::{Status, Verdict, judge};
+
+use crate::scenario::Scenario;
+
+/// Goes up when a release writes what an earlier one cannot read.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunResult {
+    pub format: u32,
+    /// False if the run was cut short; `stopped` then says why.
+    pub complete: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    /// The version of stampede.
+    pub version: String,
+    /// When the run began, in UTC.
+    pub started: String,
+    /// The scenario's name.
+    pub name: String,
+    /// A command that repeats the run. It holds no URL of a server.
+    pub command: String,
+    pub engine: EngineInfo,
+    #[serde(serialize_with = "keys_that_apply")]
+    pub scenario: Scenario,
+    pub strategies: Vec<StrategyResult>,
+    pub checks: Vec<Verdict>,
+}
+
+fn keys_that_apply<S: Serializer>(scenario: &Scenario, serializer: S) -> Result<S::Ok, S::Error> {
+    scenario.to_json().serialize(serializer)
+}
+
+impl RunResult {
+    /// A result with no trials yet, of a run that starts now.
+    pub fn begin<'a>(
+        name: &str,
+        command: String,
+        engine: EngineInfo,
+        scenario: &Scenario,
+        contenders: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Self {
+            format: FORMAT,
+            complete: true,
+            stopped: None,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            started: format!("{:.0}", jiff::Timestamp::now()),
+            name: name.to_owned(),
+            command,
+            engine,
+            scenario: scenario.clone(),
+            strategies: contenders
+                .into_iter()
+                .map(|name| StrategyResult { name: name.to_owned(), trials: Vec::new() })
+                .collect(),
+            checks: Vec::new(),
+        }
+    }
+
+    pub fn strategy(&self, name: &str) -> Option<&StrategyResult> {
+        self.strategies.iter().find(|strategy| strategy.name == name)
+    }
+
+    pub fn checks_failed(&self) -> bool {
+        self.checks.iter().any(|verdict| verdict.status == Status::Failed)
+    }
+
+    /// The contenders that have no valid trial.
+    pub fn unmeasured(&self) -> impl Iterator<Item = &StrategyResult> {
+        self.strategies.iter().filter(|strategy| strategy.valid_trials().next().is_none())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EngineInfo {
+    pub kind: EngineKind,
+    /// Such as "Redis 7.0.15".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// The real database that stood in for the model, such as "PostgreSQL 15.4".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum EngineKind {
+    Redis,
+    Sim,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StrategyResult {
+    pub name: String,
+    pub trials: Vec<Trial>,
+}
+
+impl StrategyResult {
+    /// Only one trial keeps its replay: the first valid one or, until there is one, the last.
+    pub fn add(&mut self, mut trial: Trial) {
+        if self.valid_trials().next().is_some() {
+            trial.replay.clear();
+        } else {
+            self.trials.iter_mut().for_each(|earlier| earlier.replay.clear());
+        }
+        self.trials.push(trial);
+    }
+}

@@ -1,0 +1,193 @@
+//! What one trial measured.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
+
+use super::Latencies;
+use crate::metric::{Metric, Metrics};
+use crate::scenario::EventKind;
+use crate::words::millis;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trial {
+    pub valid: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invalid: Option<Invalid>,
+    /// How many invalid tries were thrown away before this one.
+    pub reruns: u32,
+    pub metrics: Metrics,
+    /// The percentiles that are mostly send lag: the truth is lower.
+    pub upper_bounds: Vec<Metric>,
+    /// The median time of a query, once it had its connection.
+    pub query_ms: Option<f64>,
+    /// The `errors` metric, by kind.
+    pub errors: BTreeMap<String, u64>,
+    /// The first thing that went wrong with the real server, in its own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_error: Option<String>,
+    pub histogram: Latencies,
+    pub timeline: Timeline,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replay: Vec<Lane>,
+}
+
+/// Why a trial's numbers cannot be trusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "reason", rename_all = "kebab-case")]
+pub enum Invalid {
+    LateLoad { lag_ms: f64, query_ms: f64 },
+    SlowLoad { asked_ms: f64, took_ms: f64 },
+}
+
+/// The cause, then the cure.
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::LateLoad { lag_ms, query_ms } => write!(
+                f,
+                "requests left up to {} late during a rebuild, over half of the {} query, so db_hits may be too low. \
+                 Lower the load, raise db.latency, or use --engine sim",
+                millis(lag_ms),
+                millis(query_ms)
+            ),
+            Self::SlowLoad { asked_ms, took_ms } => write!(
+                f,
+                "{} of load took {} to send: this machine or the server could not keep up. \
+                 Lower load.rate, or use --engine sim",
+                millis(asked_ms),
+                millis(took_ms)
+            ),
+        }
+    }
+}
+
+/// How a request ended: the first of these that fits. Each is named after its metric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, VariantArray, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Outcome {
+    Timeouts,
+    Errors,
+    Empty,
+    Stale,
+    Loaded,
+    Fresh,
+    Waited,
+}
+
+impl Outcome {
+    pub fn metric(self) -> Metric {
+        match self {
+            Self::Timeouts => Metric::Timeouts,
+            Self::Errors => Metric::Errors,
+            Self::Empty => Metric::Empty,
+            Self::Stale => Metric::Stale,
+            Self::Loaded => Metric::Loaded,
+            Self::Fresh => Metric::Fresh,
+            Self::Waited => Metric::Waited,
+        }
+    }
+
+    pub fn is_answer(self) -> bool {
+        !matches!(self, Self::Timeouts | Self::Errors | Self::Empty)
+    }
+}
+
+/// The trial in at most 200 equal slices. A request counts in the slice in which it ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Timeline {
+    pub slice_ms: f64,
+    /// Only the outcomes that occurred.
+    pub outcomes: BTreeMap<Outcome, Vec<u64>>,
+    pub db_hits: Vec<u64>,
+    pub db_peak: Vec<u32>,
+    pub waiting_peak: Vec<u32>,
+    pub mean_ms: Vec<Option<f64>>,
+    pub max_ms: Vec<Option<f64>>,
+    /// In order of time: the first 20 of each kind. Expiries and fills are the hottest key's.
+    pub marks: Vec<Mark>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mark {
+    pub kind: MarkKind,
+    pub at_ms: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until_ms: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum MarkKind {
+    Expiry,
+    Fill,
+    LostLock,
+    ForeignUnlock,
+    Evict,
+    Write,
+    HolderCrash,
+    DbErrors,
+    DbSlow,
+    CacheDown,
+}
+
+impl From<EventKind> for MarkKind {
+    fn from(kind: EventKind) -> Self {
+        match kind {
+            EventKind::Evict => Self::Evict,
+            EventKind::Write => Self::Write,
+            EventKind::HolderCrash => Self::HolderCrash,
+            EventKind::DbErrors => Self::DbErrors,
+            EventKind::DbSlow => Self::DbSlow,
+            EventKind::CacheDown => Self::CacheDown,
+        }
+    }
+}
+
+/// One request, or the background rebuild that it started, step by step.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lane {
+    /// Counts from 1, in order of sending.
+    pub request: u32,
+    pub background: bool,
+    pub start_ms: f64,
+    /// Each begins where the one before it ends.
+    pub steps: Vec<Step>,
+    /// `None` for a background rebuild, and for a request still running at the end of the trial.
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub action: Action,
+    /// How it went, in a word or two: "miss", "won", "no row". May be empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub result: String,
+    pub end_ms: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    WorkerQueue,
+    Read,
+    Lock,
+    Lease,
+    Sleep,
+    /// Many rounds of sleeping, reading and trying the lock.
+    Poll,
+    /// Waiting for another request's load.
+    Share,
+    DbQueue,
+    Query,
+    Fill,
+    Delete,
+    Unlock,
+    Announce,
+    /// Any cache command that failed.
+    CacheFailure,
+}

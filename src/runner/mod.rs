@@ -1,0 +1,104 @@
+//! A scenario in, a result out: trials in turn, and reruns of the invalid ones.
+
+use std::rc::Rc;
+
+use crate::engine::{Engine, EngineError};
+use crate::result::{RunResult, Trial, judge};
+use crate::scenario::{Contender, Scenario};
+use crate::trial::{Counts, Plan, RealDatabase, Stage, Tracing, World};
+
+/// Each takes about 500 bytes.
+const MAX_WAITING: usize = 12_000_000;
+
+/// Whoever waits for a run.
+pub trait Watcher {
+    /// Trials count from 0.
+    fn trial_begins(&mut self, _contender: &str, _trial: u32) {}
+    fn progress(&mut self, _counts: Counts) {}
+    fn is_interrupted(&self) -> bool;
+}
+
+/// Why a run ended early.
+#[derive(Debug, thiserror::Error)]
+pub enum Stop {
+    #[error("interrupted")]
+    Interrupted,
+    #[error(transparent)]
+    Failed(#[from] EngineError),
+}
+
+/// Makes one trial of the contender of this name.
+pub trait TrialMaker {
+    fn make(&mut self, contender: &str, trial: u32, watcher: &mut dyn Watcher) -> Result<Trial, Stop>;
+}
+
+/// Fills in a result's trials and verdicts. What finished before a stop stays in it.
+pub fn fill(result: &mut RunResult, maker: &mut dyn TrialMaker, watcher: &mut dyn Watcher) -> Result<(), Stop> {
+    let Scenario { trials, reruns, .. } = result.scenario;
+    let outcome = (0..trials).try_for_each(|trial| {
+        result.strategies.iter_mut().try_for_each(|strategy| {
+            let mut thrown_away = 0;
+            loop {
+                if watcher.is_interrupted() {
+                    return Err(Stop::Interrupted);
+                }
+                watcher.trial_begins(&strategy.name, trial);
+                let made = maker.make(&strategy.name, trial, watcher)?;
+                if made.valid || thrown_away == reruns {
+                    strategy.add(Trial { reruns: thrown_away, ..made });
+                    return Ok(());
+                }
+                thrown_away += 1;
+            }
+        })
+    });
+    result.complete = outcome.is_ok();
+    result.stopped = outcome.as_ref().err().map(Stop::to_string);
+    result.checks = judge(&result.scenario.checks, &result.strategies);
+    outcome
+}
+
+/// The scenario's own strategies, on an engine.
+pub struct Contest<'a> {
+    pub scenario: &'a Scenario,
+    pub engine: &'a mut dyn Engine,
+    pub database: Option<Rc<dyn RealDatabase>>,
+    pub tracing: Tracing,
+}
+
+impl Contest<'_> {
+    /// A result with no trials yet, for [`fill`].
+    pub fn begin(&self, name: &str, command: String) -> RunResult {
+        RunResult::begin(
+            name,
+            command,
+            self.engine.info(),
+            self.scenario,
+            self.scenario.strategy.keys().map(String::as_str),
+        )
+    }
+}
+
+impl TrialMaker for Contest<'_> {
+    fn make(&mut self, contender: &str, trial: u32, watcher: &mut dyn Watcher) -> Result<Trial, Stop> {
+        let contender: &Contender = &self.scenario.strategy[contender];
+        let stage = Stage::default();
+        let plan = Plan::new(self.scenario, contender, trial);
+        let world = World::stage(&stage, plan, self.engine.window(), self.tracing, self.database.clone());
+        let mut stop = Stop::Interrupted;
+        let played = self.engine.play(&world.plan, &stage, &mut || {
+            watcher.progress(world.counts());
+            if stage.executor.task_count() > MAX_WAITING {
+                let cause = "over 12,000,000 requests are waiting at once: lower load.rate or load.timeout";
+                stop = EngineError(cause.to_owned()).into();
+                stage.executor.stop();
+            } else if watcher.is_interrupted() {
+                stage.executor.stop();
+            }
+        });
+        let made = world.result();
+        stage.executor.clear();
+        played?;
+        made.ok_or(stop)
+    }
+}

@@ -1,0 +1,113 @@
+//! The range of every number in a scenario. `docs/scenarios.md` lists them for users.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use super::error::Fault;
+use super::{Cache, Contender, Event, EventKind, Scenario, Shape};
+use crate::time::Time;
+
+const DAY: Time = Time::hours(24);
+const HOUR: Time = Time::hours(1);
+const MILLISECOND: Time = Time::millis(1);
+/// Redis counts lifetimes in whole milliseconds, and refuses 0.
+const LIFETIME: RangeInclusive<Time> = MILLISECOND..=Time::hours(7 * 24);
+const MAX_STEADY_REQUESTS: f64 = 1e9;
+const MAX_CACHED_BYTES: u64 = 4 << 30;
+
+type Checked = Result<(), Fault>;
+
+fn within<T: PartialOrd + Display>(
+    key: impl Into<String>,
+    value: impl Into<Option<T>>,
+    range: RangeInclusive<T>,
+) -> Checked {
+    match value.into() {
+        Some(value) if !range.contains(&value) => {
+            Err(Fault::new(key, format!("{value} is out of range: give {} to {}", range.start(), range.end())))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn require(holds: bool, key: impl Into<String>, cause: &str) -> Checked {
+    if holds { Ok(()) } else { Err(Fault::new(key, cause)) }
+}
+
+pub(super) fn enforce(scenario: &Scenario) -> Checked {
+    within("trials", scenario.trials, 1..=1000)?;
+    within("reruns", scenario.reruns, 0..=100)?;
+    require(scenario.checks.len() <= 1000, "checks", "at most 1,000 checks are allowed")?;
+    require((1..=32).contains(&scenario.strategy.len()), "strategy", "give 1 to 32 contenders")?;
+    require(scenario.event.len() <= 100, "event", "at most 100 events are allowed; `every` repeats one")?;
+    within("sim.rtt", scenario.sim.rtt, Time::micros(1)..=Time::secs(10))?;
+    within("sim.command_time", scenario.sim.command_time, Time::ZERO..=Time::secs(1))?;
+    db(scenario)?;
+    cache("cache", &scenario.cache)?;
+    for (name, settings) in &scenario.strategy {
+        contender(&format!("strategy.{name}"), settings)?;
+        cache(&format!("strategy.{name}.cache"), &settings.cache.over(&scenario.cache))?;
+    }
+    scenario.event.iter().enumerate().try_for_each(|(index, settings)| event(&format!("event.{index}"), settings))?;
+    load(scenario)
+}
+
+fn load(scenario: &Scenario) -> Checked {
+    let load = &scenario.load;
+    if load.shape == Shape::Burst {
+        within("load.requests", load.requests, 1..=10_000_000)?;
+        within("load.spread", load.spread, Time::ZERO..=DAY)?;
+    } else {
+        within("load.rate", load.rate, 0.001..=1e7)?;
+        within("load.duration", scenario.duration(), MILLISECOND..=DAY)?;
+        require(
+            load.rate * scenario.duration().as_secs() <= MAX_STEADY_REQUESTS,
+            "load.duration",
+            "rate × duration is over 1,000,000,000 requests a trial: lower one of them",
+        )?;
+    }
+    within("load.instances", load.instances, 1..=10_000)?;
+    within("load.workers", load.workers, 1..=10_000_000)?;
+    within("load.timeout", load.timeout, MILLISECOND..=HOUR)?;
+    within("load.retries", load.retries, 0..=100)?;
+    require(load.patience() <= HOUR, "load.retries", "all tries together may wait 1h: lower this or load.timeout")?;
+    within("load.keys", load.keys, 1..=1_000_000)?;
+    within("load.zipf", load.zipf, 0.0..=10.0)?;
+    require(
+        u64::from(load.keys) * u64::from(scenario.cache.value_bytes) <= MAX_CACHED_BYTES,
+        "load.keys",
+        "keys × cache.value_bytes is over 4 GiB: lower one of them",
+    )
+}
+
+fn cache(at: &str, cache: &Cache) -> Checked {
+    within(format!("{at}.first_expiry"), cache.first_expiry, Time::ZERO..=DAY)?;
+    within(format!("{at}.ttl"), cache.ttl, LIFETIME)?;
+    within(format!("{at}.ttl_jitter"), cache.ttl_jitter, Time::ZERO..=DAY)?;
+    within(format!("{at}.null_ttl"), Some(cache.null_ttl).filter(|&ttl| ttl != Time::ZERO), LIFETIME)?;
+    within(format!("{at}.value_bytes"), cache.value_bytes, 16..=16 << 20)?;
+    within(format!("{at}.jitter"), cache.jitter, Time::ZERO..=HOUR)
+}
+
+fn db(Scenario { db, .. }: &Scenario) -> Checked {
+    within("db.latency", db.latency, Time::micros(1)..=HOUR)?;
+    within("db.latency_p99", db.latency_p99, db.latency..=HOUR)?;
+    within("db.slowdown", db.slowdown, 0.0..=100.0)?;
+    within("db.connections", db.connections, 1..=10_000_000)
+}
+
+fn contender(at: &str, contender: &Contender) -> Checked {
+    within(format!("{at}.lock_ttl"), contender.lock_ttl, LIFETIME)?;
+    within(format!("{at}.retry"), contender.retry, Time::micros(100)..=HOUR)?;
+    within(format!("{at}.max_wait"), contender.max_wait, Time::ZERO..=HOUR)?;
+    within(format!("{at}.grace"), contender.grace, LIFETIME)?;
+    within(format!("{at}.beta"), contender.beta, 0.0..=1000.0)
+}
+
+fn event(at: &str, event: &Event) -> Checked {
+    within(format!("{at}.at"), event.at, Time::ZERO..=DAY)?;
+    within(format!("{at}.duration"), event.duration, MILLISECOND..=DAY)?;
+    within(format!("{at}.every"), event.every, MILLISECOND..=DAY)?;
+    within(format!("{at}.latency"), event.latency, Time::micros(1)..=HOUR)?;
+    require(event.kind != EventKind::DbSlow || event.latency.is_some(), at, "db-slow needs a `latency`")
+}

@@ -1,0 +1,108 @@
+//! TOML and `--set` in; a validated [`Scenario`] out.
+
+mod contender;
+mod error;
+mod event;
+mod limits;
+mod overrides;
+mod resolve;
+pub mod shipped;
+mod source;
+mod world;
+
+pub use contender::{AfterMaxWait, CacheOverrides, Contender, Kind, Release, Wake};
+pub use error::ScenarioError;
+pub use event::{Event, EventKind};
+use indexmap::IndexMap;
+pub use overrides::{Overrides, Setting};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use source::Source;
+pub use world::{Cache, Db, Load, OnCacheError, Row, Shape, Sim, Start};
+
+use crate::metric::Check;
+use crate::time::Time;
+
+/// A load, a cache and a database, and the strategies that compete under them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    /// Fixes every random choice.
+    pub seed: u64,
+    /// How often each contender is measured.
+    pub trials: u32,
+    /// How often an invalid trial is thrown away and made again.
+    pub reruns: u32,
+    /// What must hold, such as "mutex.db_hits <= 1" or "*.p99_ms < 0.1 * none.p99_ms".
+    #[schemars(with = "Vec<String>")]
+    pub checks: Vec<Check>,
+    pub load: Load,
+    pub cache: Cache,
+    pub db: Db,
+    pub sim: Sim,
+    /// The contenders, in the order they run. With none: none, mutex and logical-expiry.
+    pub strategy: IndexMap<String, Contender>,
+    /// What goes wrong, and when.
+    pub event: Vec<Event>,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self {
+            seed: 1,
+            trials: 1,
+            reruns: 2,
+            checks: Vec::new(),
+            load: Load::default(),
+            cache: Cache::default(),
+            db: Db::default(),
+            sim: Sim::default(),
+            strategy: IndexMap::new(),
+            event: Vec::new(),
+        }
+    }
+}
+
+impl Scenario {
+    /// When the warm copy expires, before any `ttl_jitter`.
+    pub fn first_expiry(&self) -> Time {
+        self.cache.first_expiry.unwrap_or_else(|| self.xfetch_lead_in().max(Time::millis(250)).min(self.cache.ttl))
+    }
+
+    /// How long a steady load goes on.
+    pub fn duration(&self) -> Time {
+        self.load.duration.unwrap_or_else(|| self.first_expiry() + (self.db.latency * 10.0).max(Time::secs(3)))
+    }
+
+    /// XFetch starts rebuilding about Δβ·ln(RΔβ) before the expiry. A load that began any later
+    /// would start in the middle of that, and make it look far worse than it is.
+    fn xfetch_lead_in(&self) -> Time {
+        if self.load.shape == Shape::Burst || self.cache.start == Start::Cold {
+            return Time::ZERO;
+        }
+        let lead_in = |contender: &Contender| {
+            let scale = self.db.latency.as_secs() * contender.beta;
+            let secs = scale * ((self.load.rate * scale).max(1.0).ln() + 5.0);
+            Time::millis(Time::from_secs_f64(secs).min(self.cache.ttl).whole_millis())
+        };
+        self.strategy.values().filter(|contender| contender.kind == Kind::Xfetch).map(lead_in).max().unwrap_or_default()
+    }
+
+    /// Every key that has a bearing on the run, with its value.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut json = serde_json::json!(self);
+        let keep = |table: &mut serde_json::Value, applies: &dyn Fn(&str) -> bool| {
+            if let Some(table) = table.as_object_mut() {
+                table.retain(|key, _| applies(key));
+            }
+        };
+        keep(&mut json["load"], &|key| self.load.shape.uses(key));
+        for (name, contender) in &self.strategy {
+            keep(&mut json["strategy"][name], &|key| contender.kind.keys().contains(&key));
+        }
+        for (index, event) in self.event.iter().enumerate() {
+            keep(&mut json["event"][index], &|key| event.kind.keys().contains(&key));
+        }
+        json
+    }
+}

@@ -1,0 +1,179 @@
+//! Merges a scenario's text with the command line, and refuses any key that would have no effect.
+
+use serde::de::DeserializeOwned;
+use strum::VariantNames;
+use toml::{Table, Value};
+
+use super::error::Fault;
+use super::overrides::contender_name;
+use super::{Kind, Load, Overrides, Scenario, ScenarioError, Shape, Source, limits};
+use crate::metric::Subject;
+use crate::words;
+
+const DEFAULT_CONTENDERS: [Kind; 3] = [Kind::None, Kind::Mutex, Kind::LogicalExpiry];
+
+/// Keys whose value is one of a few words, in whatever case.
+const WORD_KEYS: [&str; 8] = ["kind", "shape", "start", "row", "release", "wake", "after_max_wait", "on_error"];
+
+impl Source {
+    pub fn resolve(&self, overrides: &Overrides) -> Result<Scenario, ScenarioError> {
+        let file = self.text().parse::<Table>().map_err(|error| ScenarioError::from_syntax(self, &error))?;
+        let file = read_file(file).map_err(|fault| fault.locate(self, &Overrides::default()))?;
+        merge(file, overrides).map_err(|fault| fault.locate(self, overrides))
+    }
+}
+
+fn read_file(mut file: Table) -> Result<Value, Fault> {
+    if let Value::Table(contenders) = file.entry("strategy").or_insert_with(|| Table::new().into()) {
+        for (typed, settings) in std::mem::take(contenders) {
+            if contenders.insert(contender_name(&typed), settings).is_some() {
+                return Err(Fault::new(format!("strategy.{typed}"), "an earlier table has this name: rename one"));
+            }
+        }
+        if contenders.is_empty() {
+            contenders.extend(DEFAULT_CONTENDERS.map(|kind| (kind.to_string(), Table::new().into())));
+        }
+    }
+    file.entry("event").or_insert_with(|| Value::Array(Vec::new()));
+    let mut file = Value::from(file);
+    tidy("", &mut file);
+    if let Some(load) = file.get("load") {
+        refuse_what_the_files_shape_ignores(load)?;
+    }
+    Ok(file)
+}
+
+fn merge(mut merged: Value, overrides: &Overrides) -> Result<Scenario, Fault> {
+    let picked: Vec<String> = overrides.strategies.iter().map(|typed| contender_name(typed)).collect();
+    for setting in &overrides.settings {
+        setting.apply(&mut merged)?;
+    }
+    tidy("", &mut merged);
+    if let Some(contenders) = merged.get_mut("strategy").and_then(Value::as_table_mut) {
+        add_picked(contenders, &picked)?;
+        contenders.iter_mut().try_for_each(|(name, settings)| settle_kind(name, settings))?;
+    }
+
+    let mut scenario: Scenario = typed("", &merged)?;
+    settle_shape(&mut scenario.load, overrides)?;
+    for (index, event) in scenario.event.iter().enumerate() {
+        refuse_other_keys(&format!("event.{index}"), &merged["event"][index], event.kind, event.kind.keys())?;
+    }
+    settle_check_names(&mut scenario, 0)?;
+    if !picked.is_empty() {
+        scenario.strategy = picked.into_iter().map(|name| (name.clone(), scenario.strategy[&name])).collect();
+    }
+    // A check typed for this very run must not be skipped, so it may name only those that run.
+    let first_typed = scenario.checks.len();
+    scenario.checks.extend_from_slice(&overrides.checks);
+    settle_check_names(&mut scenario, first_typed)?;
+
+    limits::enforce(&scenario)?;
+    scenario.cache.first_expiry = Some(scenario.first_expiry());
+    scenario.load.duration = (scenario.load.shape != Shape::Burst).then(|| scenario.duration());
+    Ok(scenario)
+}
+
+fn typed<T: DeserializeOwned>(key: &str, value: &Value) -> Result<T, Fault> {
+    serde_path_to_error::deserialize(value.clone()).map_err(|error| Fault::from_serde(key, error))
+}
+
+/// Reads `Poisson` as `poisson`, and `1e6` as a whole number.
+fn tidy(key: &str, value: &mut Value) {
+    match value {
+        Value::Table(table) => table.iter_mut().for_each(|(key, value)| tidy(key, value)),
+        Value::Array(items) => items.iter_mut().for_each(|item| tidy(key, item)),
+        Value::String(word) if WORD_KEYS.contains(&key) => *word = words::kebab(word),
+        Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e15 => *value = (*number as i64).into(),
+        _ => {}
+    }
+}
+
+fn ignored_by(shape: Shape, key: &str) -> Fault {
+    let cure = match shape {
+        Shape::Burst => "set load.shape to \"constant\" or \"poisson\" (--rate does), or leave this key out",
+        _ => "set load.shape to \"burst\", or use load.rate and load.duration",
+    };
+    Fault::new(format!("load.{key}"), format!("a {shape} load would ignore it: {cure}"))
+}
+
+fn refuse_what_the_files_shape_ignores(written: &Value) -> Result<(), Fault> {
+    let load: Load = typed("load", written)?;
+    let (values, defaults) = (serde_json::json!(load), serde_json::json!(Load::default()));
+    // A file that states its shape may still list every default.
+    let is_listing = |key: &str| written.get("shape").is_some() && values[key] == defaults[key];
+    match keys(written).find(|key| !load.shape.uses(key) && !is_listing(key)) {
+        Some(key) => Err(ignored_by(load.shape, key)),
+        None => Ok(()),
+    }
+}
+
+fn settle_shape(load: &mut Load, overrides: &Overrides) -> Result<(), Fault> {
+    if load.shape == Shape::Burst && overrides.sets("load.rate") && !overrides.sets("load.shape") {
+        load.shape = Shape::Poisson;
+    }
+    let mut typed_keys = overrides.settings.iter().filter_map(|setting| setting.key.strip_prefix("load."));
+    match typed_keys.find(|key| !load.shape.uses(key)) {
+        Some(key) => Err(ignored_by(load.shape, key)),
+        None => Ok(()),
+    }
+}
+
+fn add_picked(contenders: &mut Table, picked: &[String]) -> Result<(), Fault> {
+    for name in picked {
+        if !contenders.contains_key(name) && Kind::named(name).is_none() {
+            let own = contenders.keys().map(String::as_str).filter(|name| Kind::named(name).is_none());
+            let advice = words::suggest(name, own.chain(Kind::VARIANTS.iter().copied()));
+            return Err(Fault::new("--strategy", format!("`{name}` is neither a contender nor a kind. {advice}")));
+        }
+        contenders.entry(name).or_insert_with(|| Table::new().into());
+    }
+    Ok(())
+}
+
+fn settle_kind(name: &str, settings: &mut Value) -> Result<(), Fault> {
+    let key = format!("strategy.{name}");
+    if !(1..=64).contains(&name.chars().count())
+        || name == "*"
+        || name.contains(|c: char| ".,".contains(c) || c.is_control())
+    {
+        return Err(Fault::new(key, "a name has 1 to 64 printable characters, no dot or comma, and is not `*`"));
+    }
+    let Some(table) = settings.as_table_mut() else {
+        return Err(Fault::new(key, "expected a table of keys, as in [strategy.mutex]"));
+    };
+    if !table.contains_key("kind") && Kind::named(name).is_none() {
+        let advice = words::suggest(name, Kind::VARIANTS);
+        return Err(Fault::new(key, format!("`{name}` is not a kind, so its table needs a `kind`. {advice}")));
+    }
+    let kind: Kind = typed(&format!("{key}.kind"), table.entry("kind").or_insert_with(|| name.into()))?;
+    refuse_other_keys(&key, settings, kind, &kind.keys())
+}
+
+fn refuse_other_keys(at: &str, table: &Value, kind: impl std::fmt::Display, allowed: &[&str]) -> Result<(), Fault> {
+    match keys(table).find(|key| !allowed.contains(key)) {
+        Some(key) => {
+            Err(Fault::new(format!("{at}.{key}"), format!("not a key of {kind}. {}", words::suggest(key, allowed))))
+        }
+        None => Ok(()),
+    }
+}
+
+fn settle_check_names(scenario: &mut Scenario, from: usize) -> Result<(), Fault> {
+    for (index, check) in scenario.checks.iter_mut().enumerate().skip(from) {
+        for subject in check.subjects_mut() {
+            let Subject::Named(name) = subject else { continue };
+            *name = contender_name(name);
+            if !scenario.strategy.contains_key(name) {
+                let advice = words::suggest(name, scenario.strategy.keys());
+                let cause = format!("a check names `{name}`, which is not a contender in this run. {advice}");
+                return Err(Fault::new(format!("checks.{index}"), cause));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn keys(table: &Value) -> impl Iterator<Item = &str> {
+    table.as_table().into_iter().flat_map(|table| table.keys().map(String::as_str))
+}

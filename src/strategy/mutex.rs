@@ -1,0 +1,77 @@
+//! The mutex: of all who miss, only the winner of a lock queries. The rest wait for its fill.
+
+use super::none::query_and_fill;
+use super::singleflight::shared;
+use super::{Answer, App, Failure};
+use crate::scenario::{AfterMaxWait, Release, Wake};
+use crate::time::Time;
+
+pub async fn serve(app: &impl App) -> Answer {
+    if let Some(value) = app.get().await? {
+        return Ok(value);
+    }
+    shared(app, || on_miss(app)).await
+}
+
+pub async fn on_miss(app: &impl App) -> Answer {
+    let give_up_at = app.now() + app.settings().max_wait.unwrap_or(Time::NEVER);
+    let answer = loop {
+        if app.try_lock(app.settings().lock_ttl).await? {
+            return rebuild_and_unlock(app).await;
+        }
+        wait(app, give_up_at).await?;
+        if let Some(value) = app.get().await? {
+            break Ok(value);
+        }
+        if app.now() >= give_up_at {
+            break match app.settings().after_max_wait {
+                AfterMaxWait::Error => Err(Failure::WaitedTooLong),
+                AfterMaxWait::Query => query_and_fill(app).await,
+            };
+        }
+    };
+    if app.settings().release == Release::Always {
+        // The tutorials' `finally { unlock }`, which a loser runs too.
+        app.delete_lock().await.ok();
+    }
+    answer
+}
+
+async fn wait(app: &impl App, give_up_at: Time) -> Result<(), Failure> {
+    let patience = give_up_at - app.now();
+    match app.settings().wake {
+        Wake::Poll => app.sleep(app.settings().retry.min(patience)).await,
+        // A holder that dies announces nothing, but its lock runs out.
+        Wake::Pubsub => app.sleep_until_announced(app.settings().lock_ttl.min(patience)).await,
+    }
+}
+
+pub async fn rebuild_and_unlock(app: &impl App) -> Answer {
+    let answer = if app.settings().renew {
+        let lock_ttl = app.settings().lock_ttl;
+        let renew = async || _ = app.renew_lock(lock_ttl).await;
+        app.with_chore(lock_ttl * (1.0 / 3.0), renew, async || rebuild(app).await).await
+    } else {
+        rebuild(app).await
+    };
+    // If unlocking fails, the lock's TTL does it.
+    match app.settings().release {
+        Release::Token => app.unlock().await.ok(),
+        Release::Delete | Release::Always => app.delete_lock().await.ok(),
+    };
+    if app.settings().wake == Wake::Pubsub {
+        app.announce_unlock().await.ok();
+    }
+    answer
+}
+
+async fn rebuild(app: &impl App) -> Answer {
+    // The last holder may have filled the cache between this request's miss and its lock.
+    if app.settings().double_check
+        && let Some(value) = app.get().await?
+        && app.now() < value.expires_at
+    {
+        return Ok(value);
+    }
+    query_and_fill(app).await
+}

@@ -1,0 +1,16 @@
+//! A single-threaded executor whose clock an engine turns, and what its tasks wait on.
+//!
+//! Tasks are woken by number, not through a `Waker`: no atomics, four bytes a waiter, and an order
+//! that depends on nothing but the program, so that virtual time replays exactly. A task may be
+//! woken for no reason, so every future here checks its own condition. Futures of other crates run
+//! through [`Executor::outside`].
+
+mod executor;
+mod outside;
+mod semaphore;
+mod signal;
+mod timers;
+
+pub use executor::{Executor, TaskId};
+pub use semaphore::{Permit, Semaphore};
+pub use signal::Signal;

@@ -1,0 +1,188 @@
+//! One type for spans of time and for instants, which count from the start of a trial.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::{Add, Mul, Sub};
+use std::str::FromStr;
+use std::time::Duration;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+/// Nanoseconds. Half the size of a `Duration`, and its arithmetic saturates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(u64);
+
+impl Time {
+    pub const ZERO: Self = Self(0);
+    pub const NEVER: Self = Self(u64::MAX);
+
+    pub const fn nanos(nanos: u64) -> Self {
+        Self(nanos)
+    }
+
+    pub const fn micros(micros: u64) -> Self {
+        Self(micros * 1_000)
+    }
+
+    pub const fn millis(millis: u64) -> Self {
+        Self(millis * 1_000_000)
+    }
+
+    pub const fn secs(secs: u64) -> Self {
+        Self(secs * 1_000_000_000)
+    }
+
+    pub const fn hours(hours: u64) -> Self {
+        Self::secs(hours * 3_600)
+    }
+
+    pub fn from_secs_f64(secs: f64) -> Self {
+        Self((secs * 1e9 + 0.5) as u64)
+    }
+
+    pub const fn as_nanos(self) -> u64 {
+        self.0
+    }
+
+    /// Saturates at 71 minutes, which is past the longest wait that a scenario may ask for.
+    pub fn as_micros(self) -> u32 {
+        u32::try_from(self.0 / 1_000).unwrap_or(u32::MAX)
+    }
+
+    pub const fn whole_millis(self) -> u64 {
+        self.0 / 1_000_000
+    }
+
+    /// Milliseconds to the microsecond: the unit of every time in a result.
+    pub fn as_ms(self) -> f64 {
+        (self.0 / 1_000) as f64 / 1e3
+    }
+
+    pub fn as_secs(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
+}
+
+impl Add for Time {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl Sub for Time {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
+impl Mul<f64> for Time {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self((self.0 as f64 * factor + 0.5) as u64)
+    }
+}
+
+impl From<Duration> for Time {
+    fn from(duration: Duration) -> Self {
+        Self(u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX))
+    }
+}
+
+impl From<Time> for Duration {
+    fn from(time: Time) -> Self {
+        Duration::from_nanos(time.0)
+    }
+}
+
+/// Exact, so that it parses back to the same value.
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_several = |unit: Self| self.0 > unit.0 && self.0.is_multiple_of(unit.0);
+        let (unit, suffix) = match self.0 {
+            _ if is_several(Self::hours(1)) => (Self::hours(1).0, "h"),
+            _ if is_several(Self::secs(60)) => (Self::secs(60).0, "m"),
+            0 | 1_000_000_000.. => (1_000_000_000, "s"),
+            1_000_000.. => (1_000_000, "ms"),
+            1_000.. => (1_000, "us"),
+            _ => (1, "ns"),
+        };
+        let (whole, rest) = (self.0 / unit, self.0 % unit);
+        if rest == 0 {
+            return write!(f, "{whole}{suffix}");
+        }
+        let digits = format!("{rest:0width$}", width = unit.ilog10() as usize);
+        write!(f, "{whole}.{}{suffix}", digits.trim_end_matches('0'))
+    }
+}
+
+impl FromStr for Time {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        match text.parse::<f64>() {
+            Ok(0.0) => Ok(Self::ZERO),
+            Ok(number) if number > 0.0 && number.is_finite() => {
+                Err(format!("{text} has no unit: write \"{text}ms\" or \"{text}s\""))
+            }
+            // Lower case, because humantime would read `M` as months.
+            _ => humantime::parse_duration(&text.to_lowercase())
+                .map(Self::from)
+                .map_err(|_| format!("{text:?} is not a duration: write one like \"250ms\", \"1.5s\" or \"2m\"")),
+        }
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        text.parse().map_err(de::Error::custom)
+    }
+}
+
+impl JsonSchema for Time {
+    fn schema_name() -> Cow<'static, str> {
+        "Duration".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "examples": ["250ms", "1.5s", "2m"] })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_durations_as_people_type_them() {
+        for text in ["1500ms", "1500 ms", "1.5s", " 1.5 S ", "1s 500ms", "1.5 seconds"] {
+            assert_eq!(text.parse(), Ok(Time::millis(1500)), "{text}");
+        }
+        assert_eq!("5M".parse(), Ok(Time::secs(300)));
+        assert_eq!("0".parse(), Ok(Time::ZERO));
+    }
+
+    #[test]
+    fn refuses_what_is_ambiguous() {
+        assert!("200".parse::<Time>().unwrap_err().contains("no unit"));
+        for text in ["-1s", "1,5s", "soon", "", "nan"] {
+            assert!(text.parse::<Time>().unwrap_err().contains("not a duration"), "{text}");
+        }
+    }
+}

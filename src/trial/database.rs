@@ -1,0 +1,140 @@
+//! The slow database: a pool of connections, a queue in front of it, and how long a query takes.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use futures_util::future::LocalBoxFuture;
+use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand_distr::StandardNormal;
+
+use super::Stream;
+use super::callers::Callers;
+use super::events::ongoing;
+use super::timeline::Level;
+use crate::scenario::{Db, Event, EventKind, Row, Scenario};
+use crate::strategy::Failure;
+use crate::task::{Executor, Permit, Semaphore};
+use crate::time::Time;
+
+/// The 99th percentile of the standard normal distribution.
+const Z_99: f64 = 2.326_347_874;
+
+/// A real server that stands in for the model's query time. The pool and its queue stay the model's.
+pub trait RealDatabase {
+    /// Runs the user's query on a free connection.
+    fn query(&self) -> LocalBoxFuture<'_, Result<Row, Failure>>;
+}
+
+pub struct Database {
+    executor: Rc<Executor>,
+    callers: Rc<Callers>,
+    settings: Db,
+    events: Vec<Event>,
+    real: Option<Rc<dyn RealDatabase>>,
+    pool: Semaphore,
+    random: RefCell<Xoshiro256PlusPlus>,
+    running: Cell<u32>,
+    load_by_key: RefCell<Vec<Level>>,
+}
+
+impl Database {
+    pub fn new(
+        executor: Rc<Executor>,
+        callers: Rc<Callers>,
+        scenario: &Scenario,
+        trial: u32,
+        real: Option<Rc<dyn RealDatabase>>,
+    ) -> Self {
+        Self {
+            pool: Semaphore::new(executor.clone(), scenario.db.connections as usize),
+            executor,
+            callers,
+            settings: scenario.db.clone(),
+            events: scenario.event.clone(),
+            real,
+            random: RefCell::new(Stream::Database.open(scenario.seed, trial)),
+            running: Cell::new(0),
+            load_by_key: RefCell::new(vec![Level::default(); scenario.load.keys as usize]),
+        }
+    }
+
+    /// Hands over a query, which counts as load until it is dropped.
+    pub fn submit(&self, key: u32) -> Result<Query<'_>, Failure> {
+        self.callers.recorder().count_db_hit(self.executor.now());
+        if self.settings.queue.is_some_and(|limit| self.pool.line_with_one_more() > limit as usize) {
+            return Err(Failure::Rejected);
+        }
+        self.change_load(key, 1);
+        Ok(Query { database: self, key, connection: self.pool.join() })
+    }
+
+    /// Queries running or queued for this key.
+    pub fn load(&self, key: u32) -> u32 {
+        self.load_by_key.borrow()[key as usize].now
+    }
+
+    pub fn rebuild_peak(&self) -> u32 {
+        self.load_by_key.borrow().iter().map(|load| load.peak).max().unwrap_or(0)
+    }
+
+    fn change_load(&self, key: u32, by: i32) {
+        self.load_by_key.borrow_mut()[key as usize].change(by);
+        self.callers.recorder().change_db_load(self.executor.now(), by);
+    }
+
+    fn draw_latency(&self, slowed: Option<Time>) -> Time {
+        let Db { latency, latency_p99, slowdown, .. } = self.settings;
+        let spread = latency_p99.map_or(1.0, |p99| {
+            let deviations: f64 = self.random.borrow_mut().sample(StandardNormal);
+            (p99.as_secs() / latency.as_secs()).powf(deviations / Z_99)
+        });
+        slowed.unwrap_or(latency) * (spread * (1.0 + slowdown * f64::from(self.running.get())))
+    }
+}
+
+pub struct Query<'a> {
+    database: &'a Database,
+    key: u32,
+    /// Await this before [`Query::run`].
+    pub connection: Permit<'a>,
+}
+
+impl Query<'_> {
+    /// Runs until it is done, or `cancel_at`. A `doomed` query crashes half way.
+    pub async fn run(&self, cancel_at: Time, doomed: bool) -> Result<Row, Failure> {
+        let Database { executor, events, running, .. } = self.database;
+        let started = executor.now();
+        let slowed = ongoing(events, EventKind::DbSlow, started).and_then(|event| event.latency);
+        let latency = self.database.draw_latency(slowed);
+        let work = std::pin::pin!(async {
+            match &self.database.real {
+                Some(real) => {
+                    let row = executor.outside(real.query()).await;
+                    executor.sleep_until(started + slowed.unwrap_or_default()).await;
+                    row
+                }
+                None => {
+                    executor.sleep_until(started + if doomed { latency * 0.5 } else { latency }).await;
+                    Ok(self.database.settings.row)
+                }
+            }
+        });
+        running.set(running.get() + 1);
+        let row = executor.before(cancel_at, work).await;
+        running.set(running.get() - 1);
+
+        let row = row.ok_or(Failure::GaveUp)?;
+        if doomed {
+            return Err(Failure::Crashed);
+        }
+        self.database.callers.recorder().time_query(executor.now() - started);
+        ongoing(events, EventKind::DbErrors, started).map_or(row, |_| Err(Failure::QueryFailed))
+    }
+}
+
+impl Drop for Query<'_> {
+    fn drop(&mut self) {
+        self.database.change_load(self.key, -1);
+    }
+}

@@ -1,0 +1,94 @@
+//! What is fixed before a trial starts.
+
+use std::num::NonZeroU32;
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::scenario::{Cache, Contender, Scenario, Shape, Start};
+use crate::strategy::{self, Value};
+use crate::time::Time;
+
+/// Each use of randomness has its own, so that no strategy's choices shift the load.
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Arrivals,
+    Lifetimes,
+    Database,
+    Application,
+    /// The delays of fills and unlocks. They are few and decide races, so both engines must draw alike.
+    Rebuilds,
+}
+
+impl Stream {
+    pub fn open(self, seed: u64, trial: u32) -> Xoshiro256PlusPlus {
+        let run: u64 = Xoshiro256PlusPlus::seed_from_u64(seed).random();
+        Xoshiro256PlusPlus::seed_from_u64(run ^ (u64::from(trial) << 8 | self as u64))
+    }
+}
+
+/// A key as it stands when the trial starts.
+#[derive(Clone, Copy)]
+pub struct WarmKey {
+    pub value: Value,
+    /// The first millisecond of the trial in which the server no longer has it.
+    pub gone_at_ms: u32,
+}
+
+pub struct Plan {
+    pub scenario: Scenario,
+    pub contender: Contender,
+    /// The scenario's, with the contender's overrides.
+    pub cache: Cache,
+    pub trial: u32,
+    /// By key; empty for a cold start.
+    pub warm: Vec<WarmKey>,
+    /// When a key is first found expired or missing, and so when a burst is due.
+    pub first_expiry: Time,
+}
+
+impl Plan {
+    pub fn new(scenario: &Scenario, contender: &Contender, trial: u32) -> Self {
+        let mut plan = Self {
+            scenario: scenario.clone(),
+            contender: *contender,
+            cache: contender.cache.over(&scenario.cache),
+            trial,
+            warm: Vec::new(),
+            first_expiry: scenario.first_expiry(),
+        };
+        if plan.cache.start == Start::Warm {
+            let mut random = plan.random(Stream::Lifetimes);
+            plan.warm = (0..scenario.load.keys).map(|_| plan.warm_key(random.random())).collect();
+            plan.first_expiry = plan.warm.iter().map(|key| key.value.expires_at).min().unwrap_or_default();
+        } else if scenario.load.shape != Shape::Burst {
+            plan.first_expiry = Time::ZERO;
+        }
+        plan
+    }
+
+    pub fn random(&self, stream: Stream) -> Xoshiro256PlusPlus {
+        stream.open(self.scenario.seed, self.trial)
+    }
+
+    /// The TTL of a key whose value expires after `ttl`. Even one that is meant never to expire
+    /// gets one, far beyond the trial, so that a killed run leaves nothing for ever.
+    pub fn key_ttl_ms(&self, ttl: Time) -> u32 {
+        let load = &self.scenario.load;
+        let key_ttl = match strategy::grace(&self.contender) {
+            Time::NEVER => {
+                let last_due = self.first_expiry + load.spread + load.duration.unwrap_or_default();
+                last_due + load.patience() + load.timeout + Time::hours(1)
+            }
+            grace => ttl + grace,
+        };
+        key_ttl.whole_millis() as u32
+    }
+
+    fn warm_key(&self, luck: f64) -> WarmKey {
+        let expires_at = Time::millis((self.first_expiry + self.cache.ttl_jitter * luck).whole_millis());
+        let rebuild_micros = self.scenario.db.latency.as_micros();
+        let value = Value { version: Some(NonZeroU32::MIN), expires_at, rebuild_micros };
+        WarmKey { value, gone_at_ms: self.key_ttl_ms(expires_at) }
+    }
+}

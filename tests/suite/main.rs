@@ -1,0 +1,5 @@
+//! Every test that drives the binary or a real server, in one program so that it links once.
+
+mod support;
+
+mod main_job;

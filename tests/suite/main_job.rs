@@ -1,0 +1,45 @@
+//! `stampede run`, with nothing or little else typed.
+
+use crate::support::{Ran, stampede};
+
+fn assert_the_default_lesson(ran: &Ran) {
+    assert_eq!(ran.metric("none.db_hits"), 5000.0);
+    assert!((2500.0..3500.0).contains(&ran.metric("none.p99_ms")), "{}", ran.stdout);
+    assert_eq!(ran.metric("mutex.db_hits"), 1.0);
+    assert_eq!(ran.metric("mutex.stale"), 0.0);
+    assert_eq!(ran.metric("logical-expiry.db_hits"), 1.0);
+    assert_eq!(ran.metric("logical-expiry.stale"), 5000.0);
+    assert!(ran.metric("logical-expiry.p99_ms") < ran.metric("mutex.p50_ms"), "{}", ran.stdout);
+}
+
+#[test]
+fn the_default_run_starts_its_own_redis() {
+    let ran = stampede("run").env("REDIS_URL", "not a URL, and never read").run().exits(0);
+    assert_the_default_lesson(&ran.prints("Engine: redis (Redis ").prints("DB hits 5,000 1 1"));
+}
+
+#[test]
+fn without_redis_it_simulates_and_says_so() {
+    let ran = stampede("run").env("PATH", "").run().exits(0).says("sim engine").says("install");
+    assert_eq!(ran.result()["engine"]["kind"], "sim");
+    assert_the_default_lesson(&ran.prints("Engine: sim"));
+    stampede("run --engine redis").env("PATH", "").run().exits(3).says("no redis-server or valkey-server");
+}
+
+#[test]
+fn logical_expiry_never_loads_a_cold_key() {
+    for engine in ["sim", "redis"] {
+        let ran =
+            stampede(&format!("run --engine {engine} --strategy logical-expiry --set cache.start=cold")).run().exits(0);
+        assert_eq!((ran.metric("logical-expiry.empty"), ran.metric("logical-expiry.db_hits")), (5000.0, 0.0));
+        assert!(ran.trial("logical-expiry")["metrics"]["recovery_ms"].is_null());
+    }
+}
+
+#[test]
+fn the_null_marker_answers_everyone_after_one_query() {
+    for engine in ["sim", "redis"] {
+        let ran = stampede(&format!("run --engine {engine} --strategy mutex --set db.row=missing")).run().exits(0);
+        assert_eq!((ran.metric("mutex.db_hits"), ran.metric("mutex.answered")), (1.0, 5000.0));
+    }
+}
