@@ -1,55 +1,99 @@
 //! Where reports go: stdout, the files that were asked for, and `results/`.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Arg, ValueEnum};
+use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::{Failure, say};
-use crate::report::Format;
-use crate::result::RunResult;
+use crate::report::{self, Document, Format, Renderer};
+use crate::result::{RunResult, Sweep};
 
 const RESULTS: &str = "results";
 
+/// A subcommand that does not report on a run narrows them, with `mut_args(offer::<D>)`.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
     /// What goes to stdout
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Also write this file, in the format of its extension; repeatable
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help = out_help::<RunResult>())]
     out: Vec<PathBuf>,
 }
 
+/// Has the output flags offer only the formats that a document comes in.
+pub fn offer<D: Document>(arg: Arg) -> Arg {
+    let names = D::RENDERERS.iter().filter_map(|(format, _)| format.to_possible_value());
+    match arg.get_id().as_str() {
+        "format" => arg.value_parser(PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false))),
+        "out" => arg.help(out_help::<D>()),
+        _ => arg,
+    }
+}
+
+fn out_help<D: Document>() -> String {
+    format!("Also write this file, in the format of its ending: {}; repeatable", endings::<D>())
+}
+
+fn endings<D: Document>() -> String {
+    let offered = Format::ENDINGS.iter().filter(|&&(_, format)| D::renderer(format).is_some());
+    offered.map(|&(ending, _)| ending).collect::<Vec<_>>().join(", ")
+}
+
+/// A document that took measuring, and so is always kept.
+pub trait Measured: Document + Serialize {
+    /// What it is called, and when it started.
+    fn origin(&self) -> (String, &str);
+}
+
+impl Measured for RunResult {
+    fn origin(&self) -> (String, &str) {
+        (self.name.clone(), &self.started)
+    }
+}
+
+impl Measured for Sweep {
+    fn origin(&self) -> (String, &str) {
+        (format!("sweep-{}", self.name), &self.started)
+    }
+}
+
 /// Places that were found writable before the work began.
-pub struct Outputs {
-    stdout: Format,
-    files: Vec<(PathBuf, Format)>,
+pub struct Outputs<D = RunResult> {
+    stdout: Renderer<D>,
+    files: Vec<OutFile<D>>,
+}
+
+struct OutFile<D> {
+    path: PathBuf,
+    format: Format,
+    render: Renderer<D>,
 }
 
 impl OutputFlags {
-    pub fn prepare(&self) -> Result<Outputs, Failure> {
-        let prepare = |path: &PathBuf| {
-            let refuse = |cause: String| Failure::Input(format!("cannot write --out {}: {cause}", path.display()));
-            let endings: Vec<&str> = Format::ENDINGS.iter().map(|&(ending, _)| ending).collect();
-            let format = Format::of_file(path)
-                .ok_or_else(|| refuse(format!("its name must end in one of {}", endings.join(", "))))?;
-            if fs::metadata(path).is_ok_and(|found| !found.is_file() || found.permissions().readonly()) {
-                return Err(refuse("it is read-only, or not a plain file".to_owned()));
-            }
-            let path = fs::canonicalize(path).unwrap_or_else(|_| path.clone());
-            draft_beside(&path)
-                .map_err(|error| refuse(format!("{}. Its folder must exist and be writable", error.kind())))?;
-            Ok((path, format))
-        };
-        Ok(Outputs { stdout: self.format, files: self.out.iter().map(prepare).collect::<Result<_, _>>()? })
+    /// It refuses to write over any of the `inputs`.
+    pub fn prepare<D: Document>(&self, inputs: &[&Path]) -> Result<Outputs<D>, Failure> {
+        let stdout = D::renderer(self.format).ok_or_else(|| {
+            let formats: Vec<String> = D::RENDERERS.iter().map(|(format, _)| format.to_string()).collect();
+            Failure::Input(format!("this report does not come as {}. Allowed: {}", self.format, formats.join(", ")))
+        })?;
+        let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| fs::canonicalize(input).ok()).collect();
+        let files = self.out.iter().map(|path| {
+            OutFile::prepare(path, &inputs)
+                .map_err(|cause| Failure::Input(format!("cannot write --out {}: {cause}", path.display())))
+        });
+        Ok(Outputs { stdout, files: files.collect::<Result<_, _>>()? })
     }
 
     /// As [`Self::prepare`], for a command that measures, and so must be able to save its result.
-    pub fn prepare_to_save(&self) -> Result<Outputs, Failure> {
-        let outputs = self.prepare()?;
+    pub fn prepare_to_save<D: Measured>(&self) -> Result<Outputs<D>, Failure> {
+        let outputs = self.prepare(&[])?;
         if !outputs.has_json() {
             let folder = if Path::new(RESULTS).exists() { RESULTS } else { "." };
             draft_beside(&Path::new(folder).join("result")).map_err(|error| {
@@ -63,30 +107,64 @@ impl OutputFlags {
     }
 }
 
-impl Outputs {
-    /// Prints and writes every report. One that fails does not keep the others from being written.
-    pub fn deliver(&self, render: impl Fn(Format, bool) -> String) -> Result<(), Failure> {
-        let printed = print(&render(self.stdout, wants_colour()));
-        let written = self.files.iter().map(|(path, format)| {
-            let replace = || Ok(draft(path, &render(*format, false))?.persist(path).map(drop)?);
-            replace().map_err(|error: io::Error| Failure::Run(format!("cannot write {}: {error}", path.display())))
-        });
-        written.fold(printed, Result::and)
+impl<D: Document> OutFile<D> {
+    fn prepare(typed: &Path, inputs: &[PathBuf]) -> Result<Self, String> {
+        let (format, render) = Format::of_file(typed)
+            .and_then(|format| Some((format, D::renderer(format)?)))
+            .ok_or_else(|| format!("its name must end in one of {}", endings::<D>()))?;
+        let is_plain = match fs::metadata(typed) {
+            Ok(found) => found.is_file() && !found.permissions().readonly(),
+            Err(error) if error.kind() == io::ErrorKind::InvalidFilename => return Err(error.kind().to_string()),
+            Err(_) => !typed.to_string_lossy().ends_with(std::path::is_separator),
+        };
+        if !is_plain {
+            return Err("it is read-only, or not a plain file".to_owned());
+        }
+        let path = fs::canonicalize(typed).unwrap_or_else(|_| typed.to_owned());
+        if inputs.contains(&path) {
+            return Err("it is a result that this command reads. Choose another name".to_owned());
+        }
+        draft_beside(&path).map_err(|error| format!("{}. Its folder must exist and be writable", error.kind()))?;
+        Ok(Self { path, format, render })
     }
 
-    /// Delivers a run's reports, and saves its result under a new name unless a file takes it.
-    pub fn deliver_and_save(&self, result: &RunResult) -> Result<(), Failure> {
-        let delivered = self.deliver(|format, colour| format.render(result, colour));
+    fn write(&self, document: &D) -> Result<(), Failure> {
+        let Some(parts) = document.parts(self.format) else {
+            return replace(&self.path, &(self.render)(document, false));
+        };
+        let words: Vec<String> = parts.iter().map(|(label, _)| file_word(label).to_lowercase()).collect();
+        let are_distinct = words.iter().collect::<HashSet<_>>().len() == words.len();
+        let ending = self.path.extension().unwrap_or_default().display();
+        parts.iter().zip(&words).zip(1..).try_for_each(|(((_, text), word), number)| {
+            let word = if are_distinct { word.clone() } else { format!("{number}-{word}") };
+            let path = self.path.with_extension(format!("{word}.{ending}"));
+            replace(&path, text).inspect(|()| say(&format!("Wrote {}", path.display())))
+        })
+    }
+}
+
+impl<D: Document> Outputs<D> {
+    /// Prints and writes every report. One that fails does not keep the others from being written.
+    pub fn deliver(&self, document: &D) -> Result<(), Failure> {
+        let printed = print(&(self.stdout)(document, wants_colour()));
+        self.files.iter().map(|file| file.write(document)).fold(printed, Result::and)
+    }
+
+    fn has_json(&self) -> bool {
+        self.files.iter().any(|file| file.format == Format::Json)
+    }
+}
+
+impl<D: Measured> Outputs<D> {
+    /// Delivers the reports, and saves the result under a new name unless a file takes it.
+    pub fn deliver_and_save(&self, document: &D) -> Result<(), Failure> {
+        let delivered = self.deliver(document);
         if !self.has_json() {
-            let path = save(result)
+            let path = save(document)
                 .map_err(|error| Failure::Run(format!("cannot save the result in ./{RESULTS}: {error}")))?;
             say(&format!("Saved {}", path.display()));
         }
         delivered
-    }
-
-    fn has_json(&self) -> bool {
-        self.files.iter().any(|&(_, format)| format == Format::Json)
     }
 }
 
@@ -105,13 +183,23 @@ pub fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
-fn save(result: &RunResult) -> io::Result<PathBuf> {
+/// A name as part of a file's.
+fn file_word(name: &str) -> String {
+    name.chars().take(48).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
+}
+
+fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+    let replaced = draft(path, text).and_then(|file| Ok(file.persist(path).map(drop)?));
+    replaced.map_err(|error| Failure::Run(format!("cannot write {}: {error}", path.display())))
+}
+
+fn save(document: &impl Measured) -> io::Result<PathBuf> {
     fs::create_dir_all(RESULTS)?;
-    let name: String = result.name.chars().take(48).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-    let time = result.started.replace(['-', ':'], "");
+    let (name, started) = document.origin();
+    let (name, time) = (file_word(&name), started.replace(['-', ':'], ""));
     let path = |suffix: &str| Path::new(RESULTS).join(format!("{name}-{time}{suffix}.json"));
     let mut target = path("");
-    let mut file = draft(&target, &Format::Json.render(result, false))?;
+    let mut file = draft(&target, &report::json(document))?;
     for copy in 2.. {
         match file.persist_noclobber(&target) {
             Ok(_) => break,

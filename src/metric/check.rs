@@ -69,6 +69,16 @@ impl Relation {
     }
 }
 
+impl Subject {
+    /// `None` for `*`.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Every => None,
+            Self::Named(name) => Some(name),
+        }
+    }
+}
+
 impl Check {
     pub fn subjects_mut(&mut self) -> impl Iterator<Item = &mut Subject> {
         let right = match &mut self.right {

@@ -79,6 +79,11 @@ impl Metric {
             (Some(value), Unit::PerSecond) => format!("{}/s", words::count(value)),
         }
     }
+
+    /// As [`Self::show`], marked if it is only an upper bound.
+    pub fn show_bounded(self, value: Option<f64>, is_upper_bound: bool) -> String {
+        format!("{}{}", if is_upper_bound { "≤" } else { "" }, self.show(value))
+    }
 }
 
 /// The metrics of one trial. One that could not be measured is absent, and null in JSON.

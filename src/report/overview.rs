@@ -162,12 +162,14 @@ fn warnings_about(strategy: &StrategyResult) -> Vec<String> {
     warnings
 }
 
+pub const UPPER_BOUND: &str = "≤ marks an upper bound: most of that time is the generator's own send lag.";
+
 /// Footnotes to the table.
 pub fn notes(result: &RunResult) -> Vec<String> {
     let mut notes = Vec::new();
     let is_bounded = |strategy: &StrategyResult| Metric::ALL.iter().any(|&metric| strategy.is_upper_bound(metric));
     if result.strategies.iter().any(is_bounded) {
-        notes.push("≤ marks an upper bound: most of that time is the generator's own send lag.".to_owned());
+        notes.push(UPPER_BOUND.to_owned());
     }
     for strategy in &result.strategies {
         if let Some(hits) = strategy.summary(DbHits).filter(|hits| hits.min != hits.max) {

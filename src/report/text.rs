@@ -1,10 +1,11 @@
 //! The report for a terminal.
 
 use super::histogram::LogAxis;
+use super::outline::{self, Block};
 use super::overview::{self, TableRow};
 use super::table::{Cell, Ink, WIDTH, columns, paragraph};
 use crate::metric::Metric;
-use crate::result::{RunResult, Status, StrategyResult, findings};
+use crate::result::{RunResult, Status, StrategyResult};
 use crate::words::{millis, printable};
 
 const MARGIN: &str = "  ";
@@ -14,19 +15,16 @@ const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇'
 
 pub fn render(result: &RunResult, colour: bool) -> String {
     let ink = Ink(colour);
-    let paragraphs =
-        |lead: &str, texts: Vec<String>| texts.iter().map(|text| paragraph(lead, text)).collect::<String>();
     let titled = |title: &str, body: String| {
         if body.is_empty() { body } else { format!("{}\n{body}", ink.style().bold().apply_to(title)) }
     };
-    let found = findings(result).into_iter().map(|finding| format!("{}: {}", finding.strategy, finding.text));
     let sections = [
-        titled(paragraph("", &result.name).trim_end(), paragraphs("", overview::setting(result))),
-        paragraphs(&ink.style().red().bold().apply_to("! ").to_string(), overview::warnings(result)),
+        titled(paragraph("", &result.name).trim_end(), Block::Prose(overview::setting(result)).text(ink)),
+        Block::Warnings(overview::warnings(result)).text(ink),
         table(result, ink),
-        paragraphs("", overview::notes(result)),
+        Block::Prose(overview::notes(result)).text(ink),
         titled("Latency: requests by how long they took, on one log scale", histograms(result, ink)),
-        titled("Findings", paragraphs("- ", found.collect())),
+        outline::found(result).text(ink),
         titled("Checks", checks(result, ink)),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")

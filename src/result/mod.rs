@@ -2,17 +2,24 @@
 //!
 //! One [`RunResult`] holds everything that any report needs. `docs/results.md` describes its JSON.
 
+mod comparison;
 mod findings;
 mod latencies;
 mod summary;
+mod sweep;
 mod trial;
 mod verdict;
 
+pub use comparison::{
+    Change, Comparison, Difference, Judgement, Sample, Share, Side, Standing, StrategyComparison, TimeTolerance,
+    Tolerances,
+};
 pub use findings::{Finding, findings};
 pub use latencies::Latencies;
 use serde::{Deserialize, Serialize, Serializer};
 use strum::Display;
 pub use summary::{Summary, median};
+pub use sweep::{Grade, Limit, LimitOutcome, Reading, Sweep, SweepRow};
 pub use trial::{Action, Invalid, Lane, Mark, MarkKind, Outcome, Step, Timeline, Trial};
 pub use verdict::{Status, Verdict, judge};
 

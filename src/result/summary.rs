@@ -49,7 +49,7 @@ impl StrategyResult {
 
     /// The median for people to read, marked if it is an upper bound.
     pub fn show(&self, metric: Metric) -> String {
-        format!("{}{}", if self.is_upper_bound(metric) { "≤" } else { "" }, metric.show(self.median(metric)))
+        metric.show_bounded(self.median(metric), self.is_upper_bound(metric))
     }
 
     /// Every request of the valid trials.

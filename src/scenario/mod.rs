@@ -8,6 +8,7 @@ mod overrides;
 mod resolve;
 pub mod shipped;
 mod source;
+mod variation;
 mod world;
 
 pub use contender::{AfterMaxWait, CacheOverrides, Contender, Kind, Release, Wake};
@@ -18,6 +19,7 @@ pub use overrides::{Overrides, Setting};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use source::Source;
+pub use variation::{Amount, Axis, Point, Range, Span, grid};
 pub use world::{Cache, Db, Load, OnCacheError, Row, Shape, Sim, Start};
 
 use crate::metric::Check;

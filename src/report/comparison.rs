@@ -1,0 +1,162 @@
+//! What every report of a comparison says, whatever its format.
+
+use super::outline::{Block, Outline, Row, Table, Tone};
+use super::overview;
+use crate::metric::Metric::{self, *};
+use crate::metric::Unit;
+use crate::result::{
+    Change, Comparison, Difference, Judgement, Sample, Side, Standing, StrategyComparison, Tolerances,
+};
+use crate::words::count;
+
+/// Shown even if they did not move.
+const HEADLINES: [Metric; 4] = [DbHits, P50Ms, P99Ms, RecoveryMs];
+
+pub fn outline(comparison: &Comparison) -> Outline {
+    let Comparison { base, new, .. } = comparison;
+    let blocks = vec![
+        Block::Prose(overview::setting(&new.result)),
+        Block::Warnings(warnings(comparison)),
+        Block::List { title: "Set up differently", items: comparison.differences.iter().map(difference).collect() },
+        Block::Table(table(comparison)),
+        Block::Prose(notes(comparison)),
+        Block::List { title: "Verdict", items: verdict(comparison) },
+    ];
+    Outline { title: format!("{}: {} against {}", new.result.name, new.file, base.file), blocks }
+}
+
+fn difference(Difference { key, base, new }: &Difference) -> String {
+    format!("{key}: {} → {}", base.as_deref().unwrap_or("unset"), new.as_deref().unwrap_or("unset"))
+}
+
+fn gates(comparison: &Comparison) -> impl Iterator<Item = &Change> {
+    let changes = comparison.strategies.iter().flat_map(|strategy| &strategy.changes);
+    changes.filter(|change| Change::GATES.contains(&change.metric))
+}
+
+/// Whether some time could not have been found to regress, however far it rose.
+fn lacks_trials(comparison: &Comparison) -> bool {
+    gates(comparison).any(|change| match comparison.paired {
+        true => change.judgement == Judgement::TooFewTrials,
+        false => change.metric.unit() == Unit::Millis && !change.has_enough_trials(),
+    })
+}
+
+pub fn warnings(comparison: &Comparison) -> Vec<String> {
+    let of = |side: &Side| {
+        overview::warnings(&side.result).iter().map(|warning| format!("In {}, {warning}", side.file)).collect()
+    };
+    let mut warnings: Vec<String> =
+        [of(&comparison.base), of(&comparison.new)].into_iter().flat_map(Vec::into_iter).collect();
+    if lacks_trials(comparison) {
+        let cure = "There are too few trials to tell a change in a time from noise. Run both with --trials 5 or more.";
+        warnings.push(cure.to_owned());
+    }
+    warnings
+}
+
+/// The headline metrics, and any other that moved.
+pub fn table(comparison: &Comparison) -> Table {
+    let rows_of = |strategy: &StrategyComparison| {
+        let shown = strategy.changes.iter().filter(|change| is_telling(change, comparison));
+        shown.map(|change| row(&strategy.name, change)).collect::<Vec<_>>()
+    };
+    Table {
+        title: "",
+        header: ["Strategy", "Metric", "Base", "New", "Change", ""].map(String::from).into(),
+        labels: 2,
+        rows: comparison.strategies.iter().flat_map(rows_of).collect(),
+    }
+}
+
+fn is_telling(change: &Change, comparison: &Comparison) -> bool {
+    match change.metric {
+        metric if HEADLINES.contains(&metric) || change.regression => true,
+        // The generator's own figures, and one that only repeats p99.
+        SendLagP99Ms | AchievedRate => false,
+        WorstP99Ms if comparison.new.result.scenario.load.duration.is_none() => false,
+        metric if Change::GATES.contains(&metric) => change.judgement != Judgement::Same,
+        _ => matches!(change.judgement, Judgement::Rose | Judgement::Fell),
+    }
+}
+
+fn row(strategy: &str, change: &Change) -> Row {
+    let is_gate = Change::GATES.contains(&change.metric);
+    let (word, tone) = match change.judgement {
+        _ if change.regression => ("WORSE", Tone::Bad),
+        Judgement::Fell if is_gate => ("better", Tone::Good),
+        Judgement::Same => ("same", Tone::Plain),
+        Judgement::Noise => ("noise", Tone::Plain),
+        Judgement::TooFewTrials | Judgement::UpperBound => ("unclear", Tone::Plain),
+        Judgement::Rose | Judgement::Fell | Judgement::Lost | Judgement::Gained => ("changed", Tone::Plain),
+    };
+    let [base, new] = figures(change);
+    Row { cells: vec![strategy.to_owned(), change.metric.to_string(), base, new, shift(change), word.to_owned()], tone }
+}
+
+fn figures(change: &Change) -> [String; 2] {
+    [&change.base, &change.new].map(|sample| {
+        let sample = sample.as_ref();
+        change.metric.show_bounded(sample.map(|sample| sample.value), sample.is_some_and(|sample| sample.upper_bound))
+    })
+}
+
+fn shift(change: &Change) -> String {
+    let (Some(Sample { value: base, .. }), Some(Sample { value: new, .. })) = (&change.base, &change.new) else {
+        return String::new();
+    };
+    let percent = (new / base - 1.0) * 100.0;
+    match percent.abs() {
+        _ if base == new => "0%".to_owned(),
+        _ if *base == 0.0 => "from 0".to_owned(),
+        900.0.. => format!("×{}", count((new / base).round())),
+        9.95.. => format!("{percent:+.0}%"),
+        _ => format!("{percent:+.1}%"),
+    }
+}
+
+/// Footnotes to the table, and the rules by which it was judged.
+pub fn notes(comparison: &Comparison) -> Vec<String> {
+    let Tolerances { count, time } = comparison.tolerances;
+    let twins =
+        if comparison.paired { " or, as one seed on sim makes the trials twins, it rose in every trial" } else { "" };
+    let mut notes = vec![format!(
+        "A count is worse when its mean rose by over {count} and past the base's highest trial. A time is worse when \
+         its median rose by over {} and {}, and a one-sided Mann-Whitney U test at 1% tells that from noise{twins}.",
+        time.share, time.floor
+    )];
+    if gates(comparison).flat_map(|change| change.base.iter().chain(&change.new)).any(|sample| sample.upper_bound) {
+        notes.push(overview::UPPER_BOUND.to_owned());
+    }
+    notes
+}
+
+/// A sentence for each contender that did not simply pass, then one that says so if all did.
+pub fn verdict(comparison: &Comparison) -> Vec<String> {
+    let (base, new) = (&comparison.base.file, &comparison.new.file);
+    let sentence = |StrategyComparison { name, standing, changes }: &StrategyComparison| match standing {
+        Standing::Passed => None,
+        Standing::Added => Some(format!("{name} is not in {base}, so it was not compared.")),
+        Standing::Missing => Some(format!("{name} is missing from {new}. Run it too, or narrow with --strategy.")),
+        Standing::Unmeasured => Some(format!("{name} cannot be compared: one of the runs has no valid trial of it.")),
+        Standing::Regressed => {
+            let worse: Vec<String> = changes.iter().filter(|change| change.regression).map(regression).collect();
+            Some(format!("{name} regressed: {}.", worse.join("; ")))
+        }
+    };
+    let all_clear = match lacks_trials(comparison) {
+        true => "No regression found, with too few trials to judge every time.",
+        false => "No regression.",
+    };
+    comparison.strategies.iter().filter_map(sentence).chain(comparison.passed.then(|| all_clear.to_owned())).collect()
+}
+
+fn regression(change: &Change) -> String {
+    let ([base, new], metric) = (figures(change), change.metric);
+    let trials = if change.new.is_some() { " in half of the trials or more" } else { "" };
+    match change.judgement {
+        Judgement::Lost if metric == RecoveryMs => format!("no refill of the key was seen{trials}"),
+        Judgement::Lost => format!("{metric} was not measured{trials}"),
+        _ => format!("{metric} {base} → {new}"),
+    }
+}

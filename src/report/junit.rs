@@ -1,0 +1,45 @@
+//! JUnit XML: a test case for each verdict, and an error for whatever kept the run from giving one.
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::overview;
+use crate::result::{RunResult, Status, Verdict};
+use crate::words::printable;
+
+pub fn render(result: &RunResult) -> String {
+    let mut suite = TestSuite::new(text(&result.name));
+    suite.add_properties([("engine", &*result.engine.kind.to_string()), ("command", &*text(&result.command))]);
+    suite.set_system_out(text(&[overview::setting(result), overview::warnings(result)].concat().join(" ")));
+    let faults = faults(result).map(|(name, cause)| (name, TestCaseStatus::non_success(NonSuccessKind::Error), cause));
+    for (name, mut status, detail) in result.checks.iter().map(case).chain(faults) {
+        status.set_message(text(&detail)).set_description(text(&detail));
+        let mut case = TestCase::new(text(&name), status);
+        case.set_classname(text(&result.name)).set_system_out(text(&detail));
+        suite.add_test_case(case);
+    }
+    let mut report = Report::new("stampede");
+    report.add_test_suite(suite).to_string().expect("memory takes any write")
+}
+
+fn case(verdict: &Verdict) -> (String, TestCaseStatus, String) {
+    let status = match verdict.status {
+        Status::Passed => TestCaseStatus::success(),
+        Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Skipped => TestCaseStatus::skipped(),
+    };
+    (verdict.title(), status, verdict.detail())
+}
+
+/// What should have held, and why it did not.
+fn faults(result: &RunResult) -> impl Iterator<Item = (String, String)> {
+    let stopped = result.stopped.iter().map(|cause| ("the run is complete".to_owned(), cause.clone()));
+    stopped.chain(result.unmeasured().map(|strategy| {
+        let cause = strategy.trials.iter().rev().find_map(|trial| trial.invalid.as_ref());
+        (format!("{} has a valid trial", strategy.name), cause.map_or("none was made".to_owned(), ToString::to_string))
+    }))
+}
+
+/// XML has no way to write these two, or most control characters.
+fn text(typed: &str) -> String {
+    printable(typed).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}

@@ -1,0 +1,138 @@
+//! A report as plain words and tables, before any format is chosen, and its layout for a terminal.
+
+use super::overview::{self, TableRow};
+use super::table::{Cell, Ink, columns, paragraph};
+use crate::result::{RunResult, Status, Verdict, findings};
+
+/// Nothing in it is escaped.
+pub struct Outline {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+/// One with nothing in it is not shown.
+pub enum Block {
+    Prose(Vec<String>),
+    /// What a reader must know before trusting the numbers.
+    Warnings(Vec<String>),
+    List {
+        title: &'static str,
+        items: Vec<String>,
+    },
+    Table(Table),
+}
+
+pub struct Table {
+    /// May be empty.
+    pub title: &'static str,
+    pub header: Vec<String>,
+    /// How many of the first columns are words, aligned left. The rest are figures.
+    pub labels: usize,
+    pub rows: Vec<Row>,
+}
+
+pub struct Row {
+    pub cells: Vec<String>,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Good,
+    Bad,
+}
+
+impl Block {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Prose(items) | Self::Warnings(items) | Self::List { items, .. } => items.is_empty(),
+            Self::Table(table) => table.rows.is_empty(),
+        }
+    }
+
+    pub fn title(&self) -> Option<&'static str> {
+        match *self {
+            Self::List { title, .. } | Self::Table(Table { title, .. }) if !title.is_empty() => Some(title),
+            _ => None,
+        }
+    }
+
+    pub(super) fn text(&self, ink: Ink) -> String {
+        let paragraphs = |lead: &str, texts: &[String]| texts.iter().map(|text| paragraph(lead, text)).collect();
+        let body: String = match self {
+            _ if self.is_empty() => return String::new(),
+            Self::Prose(texts) => paragraphs("", texts),
+            Self::Warnings(texts) => paragraphs(&ink.style().red().bold().apply_to("! ").to_string(), texts),
+            Self::List { items, .. } => paragraphs("- ", items),
+            Self::Table(table) => table.text(ink),
+        };
+        self.title().map(|title| format!("{}\n", ink.style().bold().apply_to(title))).unwrap_or_default() + &body
+    }
+}
+
+impl Table {
+    fn text(&self, ink: Ink) -> String {
+        let line = |cells: &[String], style: console::Style| {
+            cells.iter().map(|text| Cell::new(text, style.clone())).collect::<Vec<_>>()
+        };
+        let rows = self.rows.iter().map(|row| match row.tone {
+            Tone::Plain => line(&row.cells, ink.style()),
+            Tone::Good => line(&row.cells, ink.style().green()),
+            Tone::Bad => line(&row.cells, ink.style().red().bold()),
+        });
+        columns(&[line(&self.header, ink.style().bold())].into_iter().chain(rows).collect::<Vec<_>>(), self.labels)
+    }
+}
+
+impl Outline {
+    pub fn shown(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|block| !block.is_empty())
+    }
+
+    pub(super) fn text(&self, colour: bool) -> String {
+        let ink = Ink(colour);
+        let blocks: Vec<String> = self.shown().map(|block| block.text(ink)).collect();
+        format!("{}\n{}", ink.style().bold().apply_to(paragraph("", &self.title).trim_end()), blocks.join("\n"))
+    }
+}
+
+pub fn of_run(result: &RunResult) -> Outline {
+    let names = result.strategies.iter().map(|strategy| strategy.name.clone());
+    let row = |row: TableRow| Row { cells: [vec![row.label.to_owned()], row.cells].concat(), tone: Tone::Plain };
+    let metrics = Table {
+        title: "",
+        header: [String::new()].into_iter().chain(names).collect(),
+        labels: 1,
+        rows: overview::table(result).into_iter().flatten().map(row).collect(),
+    };
+    let checks = Table {
+        title: "Checks",
+        header: ["Status", "Check", "Measured"].map(String::from).into(),
+        labels: 2,
+        rows: result.checks.iter().map(check).collect(),
+    };
+    let blocks = vec![
+        Block::Prose(overview::setting(result)),
+        Block::Warnings(overview::warnings(result)),
+        Block::Table(metrics),
+        Block::Prose(overview::notes(result)),
+        found(result),
+        Block::Table(checks),
+    ];
+    Outline { title: result.name.clone(), blocks }
+}
+
+pub(super) fn found(result: &RunResult) -> Block {
+    let items = findings(result).iter().map(|finding| format!("{}: {}", finding.strategy, finding.text)).collect();
+    Block::List { title: "Findings", items }
+}
+
+fn check(verdict: &Verdict) -> Row {
+    let (status, tone) = match verdict.status {
+        Status::Passed => ("pass", Tone::Good),
+        Status::Failed => ("FAIL", Tone::Bad),
+        Status::Skipped => ("skip", Tone::Plain),
+    };
+    Row { cells: vec![status.to_owned(), verdict.title(), verdict.detail()], tone }
+}

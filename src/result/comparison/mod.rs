@@ -1,0 +1,136 @@
+//! What changed between two runs, and whether that is a regression. `docs/compare.md` has the rules.
+
+mod change;
+mod difference;
+mod noise;
+mod tolerance;
+
+pub use change::{Change, Judgement, Sample};
+pub use difference::Difference;
+use difference::differences;
+use serde::{Serialize, Serializer};
+pub use tolerance::{Share, TimeTolerance, Tolerances};
+
+use super::{EngineKind, FORMAT, RunResult, StrategyResult};
+use crate::metric::Metric;
+use crate::words::{self, kebab};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "document", rename = "comparison")]
+pub struct Comparison {
+    pub format: u32,
+    /// Whether every contender of the base was measured again, and none regressed.
+    pub passed: bool,
+    pub base: Side,
+    pub new: Side,
+    pub tolerances: Tolerances,
+    /// Whether both ran on `sim` with one seed, so that each trial has a twin with the same luck.
+    pub paired: bool,
+    pub differences: Vec<Difference>,
+    /// The base's contenders, then those that only the new run has.
+    pub strategies: Vec<StrategyComparison>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Side {
+    /// As it was typed.
+    pub file: String,
+    #[serde(flatten, serialize_with = "identity")]
+    pub result: RunResult,
+}
+
+fn identity<S: Serializer>(result: &RunResult, serializer: S) -> Result<S::Ok, S::Error> {
+    let RunResult { name, started, version, engine, .. } = result;
+    serde_json::json!({ "name": name, "started": started, "version": version, "engine": engine }).serialize(serializer)
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StrategyComparison {
+    pub name: String,
+    pub standing: Standing,
+    /// Every metric that either run measured. Empty unless both have a valid trial of this contender.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    Passed,
+    Regressed,
+    /// The new run left it out.
+    Missing,
+    /// One of the runs has no valid trial of it.
+    Unmeasured,
+    /// Only the new run has it.
+    Added,
+}
+
+impl Standing {
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Passed | Self::Added)
+    }
+}
+
+impl Comparison {
+    /// Of the contenders in `only`, or of all if that is empty. The error says why it cannot be made.
+    pub fn new(base: Side, new: Side, only: &[String], tolerances: Tolerances) -> Result<Self, String> {
+        refuse_unlike(&base, &new)?;
+        let (before, after) = (&base.result, &new.result);
+        let paired = before.engine.kind == EngineKind::Sim && before.scenario.seed == after.scenario.seed;
+        let picked = only.iter().map(|typed| find(typed, &base)).collect::<Result<Vec<_>, _>>()?;
+        let added = after.strategies.iter().filter(|strategy| before.strategy(&strategy.name).is_none());
+        let names = before.strategies.iter().chain(added).map(|strategy| strategy.name.as_str());
+        let strategies: Vec<_> = names
+            .filter(|name| picked.is_empty() || picked.contains(name))
+            .map(|name| compare(name, before.strategy(name), after.strategy(name), tolerances, paired))
+            .collect();
+        let in_both = |name: &str| {
+            before.strategy(name).and(after.strategy(name)).is_some() && (picked.is_empty() || picked.contains(&name))
+        };
+        let differences = differences(before, after, in_both);
+        let passed = strategies.iter().all(|strategy| strategy.standing.passes());
+        Ok(Self { format: FORMAT, passed, base, new, tolerances, paired, differences, strategies })
+    }
+}
+
+fn refuse_unlike(base: &Side, new: &Side) -> Result<(), String> {
+    if let Some(Side { file, result }) = [base, new].into_iter().find(|side| !side.result.complete) {
+        let cause = result.stopped.as_deref().unwrap_or("cut short");
+        return Err(format!("{file} is incomplete ({}): run it again", words::printable(cause)));
+    }
+    let (before, after) = (base.result.engine.kind, new.result.engine.kind);
+    if before != after {
+        return Err(format!(
+            "{} is from the {before} engine and {} from {after}. Different engines give different numbers: \
+             measure both the same way",
+            base.file, new.file
+        ));
+    }
+    Ok(())
+}
+
+fn find<'a>(typed: &str, base: &'a Side) -> Result<&'a str, String> {
+    let names = || base.result.strategies.iter().map(|strategy| strategy.name.as_str());
+    let found = names().find(|&name| name == typed).or_else(|| names().find(|name| kebab(name) == kebab(typed)));
+    found.ok_or_else(|| format!("--strategy: `{typed}` is not in {}. {}", base.file, words::suggest(typed, names())))
+}
+
+fn compare(
+    name: &str,
+    base: Option<&StrategyResult>,
+    new: Option<&StrategyResult>,
+    tolerances: Tolerances,
+    paired: bool,
+) -> StrategyComparison {
+    let mut changes = Vec::new();
+    let standing = match (base, new) {
+        (None, _) => Standing::Added,
+        (_, None) => Standing::Missing,
+        (Some(base), Some(new)) if base.valid_trials().next().and(new.valid_trials().next()).is_some() => {
+            changes.extend(Metric::ALL.iter().filter_map(|&metric| Change::of(metric, base, new, tolerances, paired)));
+            if changes.iter().any(|change| change.regression) { Standing::Regressed } else { Standing::Passed }
+        }
+        _ => Standing::Unmeasured,
+    };
+    StrategyComparison { name: name.to_owned(), standing, changes }
+}
