@@ -1,11 +1,14 @@
 //! One file a subcommand, and the flags and habits that they share.
 
+mod compare;
 mod engine_flags;
 mod output;
 mod progress;
+mod report;
 mod run;
 mod scenario_flags;
 mod scenarios;
+mod sweep;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -37,7 +40,17 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(Box<run::Args>),
+    Sweep(Box<sweep::Args>),
+    Compare(compare::Args),
+    Report(report::Args),
     Scenarios(scenarios::Args),
+    /// Print the JSON Schema of scenarios, for an editor to complete and check them
+    #[command(after_help = "\
+Example:
+  stampede schema > stampede.schema.json
+
+Then start a scenario with the line: #:schema ./stampede.schema.json")]
+    Schema,
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  stampede completions bash > ~/.local/share/bash-completion/completions/stampede"
@@ -94,7 +107,11 @@ impl Cli {
     pub fn execute(self) -> Result<(), Failure> {
         match self.command {
             Command::Run(args) => run::execute(*args),
+            Command::Sweep(args) => sweep::execute(*args),
+            Command::Compare(args) => compare::execute(args),
+            Command::Report(args) => report::execute(args),
             Command::Scenarios(args) => scenarios::execute(args),
+            Command::Schema => output::print(&crate::report::json(&crate::scenario::schema())),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "stampede", &mut script);

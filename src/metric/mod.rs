@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 
 pub use check::{Bound, Check, Operand, Relation, Subject};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use strum::{Display, EnumString, VariantArray, VariantNames};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use crate::words;
 
 /// `docs/metrics.md` defines each one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[derive(Display, EnumString, VariantArray, VariantNames)]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray, VariantNames)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Metric {

@@ -1,10 +1,15 @@
-use std::io::Cursor;
+use std::io::Read;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use flate2::read::ZlibDecoder;
 use hdrhistogram::Histogram;
 use hdrhistogram::serialization::{Deserializer as HdrReader, Serializer as _, V2DeflateSerializer};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+/// Both are well above what a trial can record.
+const MAX_ENCODED_BYTES: u64 = 1 << 18;
+const MAX_REQUESTS: u64 = 1 << 40;
 
 /// An HDR histogram of microseconds, to three significant digits. In JSON it is the standard
 /// compressed V2 encoding, in base64.
@@ -38,6 +43,23 @@ impl Latencies {
     pub fn micros(&self) -> &Histogram<u64> {
         &self.0
     }
+
+    /// The library would skip the checksum, and take as much memory as the header asks for.
+    fn decode(compressed: &[u8]) -> Option<Self> {
+        let mut plain = Vec::new();
+        ZlibDecoder::new(compressed.get(8..)?).take(MAX_ENCODED_BYTES).read_to_end(&mut plain).ok()?;
+        let field = |from: usize, to: usize| {
+            Some(plain.get(from..to)?.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        };
+        let (length, digits, lowest, highest) = (field(4, 8)?, field(12, 16)?, field(16, 24)?, field(24, 32)?);
+        if length > MAX_ENCODED_BYTES || digits != 3 || lowest != 1 || highest > u32::MAX.into() {
+            return None;
+        }
+        let stored: Histogram<u64> = HdrReader::new().deserialize(&mut plain.as_slice()).ok()?;
+        let mut latencies = Self::default();
+        latencies.0.add(stored).ok()?;
+        (latencies.0.len() <= MAX_REQUESTS).then_some(latencies)
+    }
 }
 
 impl Serialize for Latencies {
@@ -51,10 +73,6 @@ impl Serialize for Latencies {
 impl<'de> Deserialize<'de> for Latencies {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bytes = BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
-        let stored: Histogram<u64> =
-            HdrReader::new().deserialize(&mut Cursor::new(bytes)).map_err(de::Error::custom)?;
-        let mut latencies = Self::default();
-        latencies.0.add(stored).map_err(de::Error::custom)?;
-        Ok(latencies)
+        Self::decode(&bytes).ok_or_else(|| de::Error::custom("not a compressed HDR histogram of microseconds"))
     }
 }

@@ -5,6 +5,8 @@
 mod comparison;
 mod findings;
 mod latencies;
+mod sanity;
+mod stored;
 mod summary;
 mod sweep;
 mod trial;
@@ -17,6 +19,7 @@ pub use comparison::{
 pub use findings::{Finding, findings};
 pub use latencies::Latencies;
 use serde::{Deserialize, Serialize, Serializer};
+pub use stored::Stored;
 use strum::Display;
 pub use summary::{Summary, median};
 pub use sweep::{Grade, Limit, LimitOutcome, Reading, Sweep, SweepRow};

@@ -1,6 +1,12 @@
 //! A scenario in, a result out: trials in turn, and reruns of the invalid ones.
 
+mod search;
+mod sweep;
+
 use std::rc::Rc;
+
+pub use search::cast;
+pub use sweep::{SweepWatcher, Sweeper};
 
 use crate::engine::{Engine, EngineError};
 use crate::result::{RunResult, Trial, judge};

@@ -6,6 +6,7 @@ mod event;
 mod limits;
 mod overrides;
 mod resolve;
+mod schema;
 pub mod shipped;
 mod source;
 mod variation;
@@ -16,6 +17,7 @@ pub use error::ScenarioError;
 pub use event::{Event, EventKind};
 use indexmap::IndexMap;
 pub use overrides::{Overrides, Setting};
+pub use schema::schema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use source::Source;
@@ -88,6 +90,11 @@ impl Scenario {
             Time::millis(Time::from_secs_f64(secs).min(self.cache.ttl).whole_millis())
         };
         self.strategy.values().filter(|contender| contender.kind == Kind::Xfetch).map(lead_in).max().unwrap_or_default()
+    }
+
+    /// For one that was not resolved from a source, and so may be past the limits.
+    pub fn validate(&self) -> Result<(), ScenarioError> {
+        limits::enforce(self).map_err(|fault| fault.locate(&Source::new("", ""), &Overrides::default()))
     }
 
     /// Every key that has a bearing on the run, with its value.

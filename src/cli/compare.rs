@@ -1,0 +1,54 @@
+use std::path::{Path, PathBuf};
+
+use super::Failure;
+use super::output::{OutputFlags, offer};
+use crate::report::comparison::verdict;
+use crate::result::{Comparison, Share, Side, Standing, Stored, TimeTolerance, Tolerances};
+use crate::words::printable;
+
+/// Show what changed between two results, and exit 1 on a regression
+#[derive(clap::Args)]
+#[command(mut_args(offer::<Comparison>), after_help = "\
+Examples:
+  stampede compare base.json new.json
+  stampede compare base.json new.json --strategy mutex --tolerance 25%,10ms --out summary.md
+
+On a real server, times need --trials 5 in both runs to be told from noise.")]
+pub struct Args {
+    /// The result from before the change
+    base: PathBuf,
+    /// The result from after it
+    new: PathBuf,
+    /// Compare only these contenders
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    strategy: Vec<String>,
+    /// How far a time may rise: a percentage, an absolute floor, or both. It must pass both to count
+    #[arg(long, value_name = "P%,D", default_value_t = TimeTolerance::DEFAULT, allow_hyphen_values = true)]
+    tolerance: TimeTolerance,
+    /// How far DB hits, errors, timeouts, empty and outdated answers may rise
+    #[arg(long, value_name = "P%", default_value_t = Share::DEFAULT, allow_hyphen_values = true)]
+    count_tolerance: Share,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn execute(args: Args) -> Result<(), Failure> {
+    let outputs = args.output.prepare(&[&args.base, &args.new])?;
+    let tolerances = Tolerances { count: args.count_tolerance, time: args.tolerance };
+    let comparison =
+        Comparison::new(side(&args.base)?, side(&args.new)?, &args.strategy, tolerances).map_err(Failure::Input)?;
+    outputs.deliver(&comparison)?;
+    let causes = printable(&verdict(&comparison).join(" "));
+    if comparison.strategies.iter().any(|strategy| strategy.standing == Standing::Unmeasured) {
+        return Err(Failure::Run(causes));
+    }
+    if comparison.passed { Ok(()) } else { Err(Failure::Verdict(causes)) }
+}
+
+fn side(path: &Path) -> Result<Side, Failure> {
+    let file = path.display().to_string();
+    match Stored::read(path).map_err(Failure::Input)? {
+        Stored::Run(result) => Ok(Side { file, result: *result }),
+        Stored::Sweep(_) => Err(Failure::Input(format!("{file} is a sweep: give the result of `run` or `probe`"))),
+    }
+}

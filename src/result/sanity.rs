@@ -1,0 +1,82 @@
+//! What every report takes for granted, and a file that was edited by hand may not keep to.
+
+use std::collections::HashSet;
+
+use super::{RunResult, Sweep, Timeline, Trial};
+use crate::metric::{Metric, Metrics};
+
+/// Far above any count or time that a run can measure, and small enough to add up without overflow.
+const HUGE: f64 = 1e13;
+
+type Checked = Result<(), String>;
+
+fn require(holds: bool, fault: &str) -> Checked {
+    if holds { Ok(()) } else { Err(fault.to_owned()) }
+}
+
+fn in_range(what: &str, numbers: impl IntoIterator<Item = f64>) -> Checked {
+    match numbers.into_iter().find(|number| !(0.0..=HUGE).contains(number)) {
+        Some(number) => Err(format!("{what} holds {number:?}, which no run could measure")),
+        None => Ok(()),
+    }
+}
+
+pub fn of_run(result: &RunResult) -> Checked {
+    result.scenario.validate().map_err(|error| format!("scenario: {error}"))?;
+    ending(result.complete, &result.stopped)?;
+    let names: HashSet<&String> = result.strategies.iter().map(|strategy| &strategy.name).collect();
+    require((1..=32).contains(&names.len()), "`strategies` must hold 1 to 32 contenders")?;
+    require(names.len() == result.strategies.len(), "two of `strategies` have the same name")?;
+    for (index, strategy) in result.strategies.iter().enumerate() {
+        let (made, planned) = (strategy.trials.len(), result.scenario.trials as usize);
+        if made > planned || result.complete && made < planned {
+            return Err(format!("strategies[{index}] has {made} trials, and `scenario.trials` is {planned}"));
+        }
+        for (number, made) in strategy.trials.iter().enumerate() {
+            trial(made).map_err(|fault| format!("strategies[{index}].trials[{number}]: {fault}"))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn of_sweep(sweep: &Sweep) -> Checked {
+    sweep.scenario.validate().map_err(|error| format!("scenario: {error}"))?;
+    ending(sweep.complete, &sweep.stopped)?;
+    require(!sweep.keys.is_empty(), "`keys` is empty")?;
+    require(sweep.limits.len() <= 32, "`limits` holds over 32 contenders")?;
+    sweep.rows.iter().enumerate().try_for_each(|(index, row)| {
+        require(row.values.len() == sweep.keys.len(), "`values` must hold one for each of `keys`")
+            .and_then(|()| metrics(&row.reading.metrics))
+            .map_err(|fault| format!("rows[{index}]: {fault}"))
+    })
+}
+
+fn ending(complete: bool, stopped: &Option<String>) -> Checked {
+    require(complete == stopped.is_none(), "`stopped` must give a cause if and only if `complete` is false")
+}
+
+fn metrics(metrics: &Metrics) -> Checked {
+    Metric::ALL.iter().try_for_each(|&metric| in_range(metric.into(), metrics.get(metric)))
+}
+
+fn trial(trial: &Trial) -> Checked {
+    require(trial.valid == trial.invalid.is_none(), "`invalid` must give a reason if and only if `valid` is false")?;
+    metrics(&trial.metrics)?;
+    in_range("query_ms", trial.query_ms)?;
+    in_range("errors", trial.errors.values().map(|&count| count as f64))?;
+    let steps = trial.replay.iter().flat_map(|lane| lane.steps.iter().map(|step| step.end_ms).chain([lane.start_ms]));
+    in_range("replay", steps)?;
+    timeline(&trial.timeline)
+}
+
+fn timeline(timeline: &Timeline) -> Checked {
+    let Timeline { slice_ms, outcomes, db_hits, db_peak, waiting_peak, mean_ms, max_ms, marks } = timeline;
+    let others = [db_peak.len(), waiting_peak.len(), mean_ms.len(), max_ms.len()];
+    let are_level = outcomes.values().map(Vec::len).chain(others).all(|length| length == db_hits.len());
+    require(are_level && (1..=200).contains(&db_hits.len()), "the timeline's series must have one length, 1 to 200")?;
+    require((0.001..=HUGE).contains(slice_ms), "the timeline's `slice_ms` is out of range")?;
+    let counts = outcomes.values().flatten().chain(db_hits).map(|&count| count as f64);
+    let times =
+        mean_ms.iter().chain(max_ms).copied().chain(marks.iter().flat_map(|mark| [Some(mark.at_ms), mark.until_ms]));
+    in_range("timeline", counts.chain(times.flatten()))
+}

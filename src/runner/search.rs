@@ -1,0 +1,112 @@
+//! Finds where each contender's checks stop holding, by bisection.
+
+use super::sweep::close;
+use super::{Stop, Sweeper};
+use crate::engine::EngineError;
+use crate::metric::{Bound, Check};
+use crate::result::{Grade, Limit, LimitOutcome, Sweep, SweepRow};
+use crate::scenario::{Amount, Point, Scenario, Span};
+
+/// One contender's.
+struct Search<'a> {
+    name: &'a str,
+    span: &'a Span<'a>,
+    /// In rising order.
+    tried: Vec<Try>,
+}
+
+struct Try {
+    at: Amount,
+    grade: Grade,
+    row: SweepRow,
+}
+
+/// The contenders that must run for this one's checks to be judged: none, if it has no check.
+pub fn cast<'a>(scenario: &'a Scenario, name: &'a str) -> Vec<&'a str> {
+    let sides = |check: &'a Check| match &check.right {
+        Bound::Number(_) => [name, name],
+        Bound::Multiple(_, operand) => [name, operand.subject.name().unwrap_or(name)],
+    };
+    let own = scenario.checks.iter().filter(|check| check.left.subject.name().is_none_or(|left| left == name));
+    own.map(sides).filter(|[_, other]| scenario.strategy.contains_key(*other)).flatten().collect()
+}
+
+impl Sweeper<'_> {
+    /// Fills in a sweep's rows and limits. The searches go in step, so that they can share the cores.
+    pub fn fill_limits(&mut self, sweep: &mut Sweep, span: &Span) -> Result<(), Stop> {
+        let mut searches: Vec<Search> =
+            span.first.strategy.keys().map(|name| Search { name, span, tried: Vec::new() }).collect();
+        let outcome = self.advance_all(&mut searches);
+        sweep.limits = searches.iter().map(Search::limit).collect();
+        sweep.rows = searches.into_iter().flat_map(|search| search.tried).map(|tried| tried.row).collect();
+        close(sweep, outcome.err())
+    }
+
+    fn advance_all(&mut self, searches: &mut [Search]) -> Result<(), Stop> {
+        loop {
+            let steps_of = |(index, search): (usize, &Search)| search.next().into_iter().map(move |at| (index, at));
+            let steps: Vec<(usize, Amount)> = searches.iter().enumerate().flat_map(steps_of).collect();
+            if steps.is_empty() {
+                return Ok(());
+            }
+            let points = steps.iter().map(|&(index, at)| searches[index].point(at));
+            let batch = self.run(&points.collect::<Result<Vec<_>, _>>()?);
+            for ((index, at), rows) in steps.into_iter().zip(batch.rows) {
+                searches[index].record(at, rows.unwrap_or_default());
+            }
+            batch.stop.map_or(Ok(()), Err)?;
+        }
+    }
+}
+
+impl Search<'_> {
+    /// The values to try now: none, once it is over.
+    fn next(&self) -> Vec<Amount> {
+        if self.tried.is_empty() && !cast(&self.span.first, self.name).is_empty() {
+            return vec![self.span.range.low, self.span.range.high];
+        }
+        self.edge().and_then(|(holding, other)| self.span.between(holding.at, other.at)).into_iter().collect()
+    }
+
+    /// Two neighbours of which only one holds, that one first. A value with no valid trial stands
+    /// in for a failing one: the limit may well lie short of what the machine can send.
+    fn edge(&self) -> Option<(&Try, &Try)> {
+        let holds = |tried: &Try| tried.grade == Grade::Passed;
+        let (lower, higher) = self.tried.iter().zip(self.tried.iter().skip(1)).find(|(a, b)| holds(a) != holds(b))?;
+        Some(if holds(lower) { (lower, higher) } else { (higher, lower) })
+    }
+
+    fn point(&self, at: Amount) -> Result<Point, Stop> {
+        let mut point = self.span.at(at).map_err(|error| EngineError(error.to_string()))?;
+        let cast = cast(&self.span.first, self.name);
+        point.scenario.strategy.retain(|name, _| cast.contains(&name.as_str()));
+        Ok(point)
+    }
+
+    fn record(&mut self, at: Amount, rows: Vec<SweepRow>) {
+        let all_measured = rows.iter().all(|row| row.reading.valid_trials > 0);
+        if let Some(row) = rows.into_iter().find(|row| row.reading.strategy == self.name) {
+            let grade = if all_measured { row.reading.grade() } else { Grade::Unmeasured };
+            self.tried.push(Try { at, grade, row });
+            self.tried.sort_by(|a, b| a.at.number().total_cmp(&b.at.number()));
+        }
+    }
+
+    fn limit(&self) -> Limit {
+        let telling: Vec<&Try> =
+            self.edge().map_or(self.tried.iter().collect(), |(holding, other)| vec![holding, other]);
+        let value = |grade| telling.iter().find(|tried| tried.grade == grade).map(|tried| tried.at.to_string());
+        let [holds_at, fails_at, unmeasured_at] = [Grade::Passed, Grade::Failed, Grade::Unmeasured].map(value);
+        let strategy = self.name.to_owned();
+        let without_values = |outcome| Limit { strategy, outcome, holds_at: None, fails_at: None, unmeasured_at: None };
+        let outcome = match (&holds_at, &fails_at, &unmeasured_at) {
+            _ if self.tried.len() == 1 || !self.next().is_empty() => LimitOutcome::Unfinished,
+            (_, _, Some(_)) => LimitOutcome::Unmeasured,
+            (Some(_), Some(_), _) => LimitOutcome::Found,
+            (Some(_), None, _) => return without_values(LimitOutcome::HoldsAtBothEnds),
+            (None, Some(_), _) => return without_values(LimitOutcome::HoldsAtNeitherEnd),
+            (None, None, _) => LimitOutcome::Unchecked,
+        };
+        Limit { holds_at, fails_at, unmeasured_at, ..without_values(outcome) }
+    }
+}
