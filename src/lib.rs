@@ -6,6 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`time`], [`words`], [`secret`] | durations; numbers and names for people; URLs without passwords |
+//! | [`tls`] | whom a TLS client trusts |
 //! | [`task`] | the executor that every trial runs on |
 //! | [`metric`] | the metrics' names, and the syntax of checks |
 //! | [`scenario`] | TOML and `--set` in, a validated scenario out |
@@ -13,6 +14,7 @@
 //! | [`strategy`] | the protections, as an application would write them |
 //! | [`trial`] | arrivals, the database model, events and recording, for any engine |
 //! | [`engine`] | a clock and a cache: real Redis, or virtual time |
+//! | [`database`] | PostgreSQL or MySQL in place of the database model |
 //! | [`runner`] | a scenario in, a result out |
 //! | [`report`] | one file a format |
 //! | [`cli`] | one file a subcommand |
@@ -20,6 +22,7 @@
 #![expect(async_fn_in_trait, reason = "everything runs on one thread, so no future needs to be Send")]
 
 pub mod cli;
+pub mod database;
 pub mod engine;
 pub mod metric;
 pub mod report;
@@ -30,5 +33,6 @@ pub mod secret;
 pub mod strategy;
 pub mod task;
 pub mod time;
+pub mod tls;
 pub mod trial;
 pub mod words;

@@ -1,6 +1,7 @@
 //! One file a subcommand, and the flags and habits that they share.
 
 mod compare;
+mod database_flags;
 mod engine_flags;
 mod output;
 mod progress;

@@ -1,6 +1,7 @@
 use std::rc::Rc;
 
 use super::Failure;
+use super::database_flags::{DatabaseFlags, time_query};
 use super::engine_flags::EngineFlags;
 use super::output::{OutputFlags, Outputs};
 use super::progress::{Interrupt, Progress};
@@ -8,6 +9,7 @@ use super::scenario_flags::{ScenarioArgs, command_line};
 use crate::engine::real_time;
 use crate::result::{RunResult, Status};
 use crate::runner::{self, Contest, TrialMaker};
+use crate::scenario::{Kind, Setting};
 use crate::trial::Tracing;
 use crate::words::counted;
 
@@ -19,6 +21,7 @@ Examples:
   stampede run --strategy mutex,xfetch --rate 20000 --db-latency 300ms
   stampede run --set strategy.mutex.lock_ttl=30ms --check 'mutex.db_hits <= 1'
   stampede run shop.toml --redis redis://localhost:6379 --trials 5 --out base.json
+  stampede run --db postgres://app@localhost/shop --query 'SELECT * FROM top_sellers'
 
 With no .json among the --out files, the result is also saved in ./results.")]
 pub struct Args {
@@ -27,20 +30,34 @@ pub struct Args {
     #[command(flatten)]
     engine: EngineFlags,
     #[command(flatten)]
+    database: DatabaseFlags,
+    #[command(flatten)]
     output: OutputFlags,
 }
 
 pub fn execute(args: Args) -> Result<(), Failure> {
     let (source, overrides) = args.scenario.read()?;
-    let scenario = source.resolve(&overrides)?;
+    let mut scenario = source.resolve(&overrides)?;
     let outputs = args.output.prepare_to_save()?;
     let chosen = args.engine.choose()?;
 
     let interrupt = Interrupt::install()?;
     let runtime = Rc::new(real_time::runtime()?);
+    let database = args.database.open(&runtime, &chosen, &scenario, &overrides)?;
+    if let Some(database) = &database
+        && scenario.strategy.values().any(|contender| contender.kind == Kind::Xfetch)
+    {
+        // XFetch's warm copy carries the time of the query that made it.
+        let took = time_query(&runtime, &**database, scenario.load.timeout, &interrupt)?.to_string();
+        let mut timed = overrides.clone();
+        timed.settings.push(Setting::new("db.latency", &took, "--query".to_owned()));
+        scenario = source.resolve(&timed)?;
+    }
     let mut engine = chosen.start(&runtime, &scenario)?;
-    let command = command_line(&["run", source.label(), "--engine", &engine.info().kind.to_string()], &overrides);
-    let mut contest = Contest { scenario: &scenario, engine: &mut *engine, database: None, tracing: Tracing::REPLAY };
+    let kind = engine.info().kind.to_string();
+    let command =
+        command_line(&[vec!["run", source.label(), "--engine", &kind], args.database.words()].concat(), &overrides);
+    let mut contest = Contest { scenario: &scenario, engine: &mut *engine, database, tracing: Tracing::REPLAY };
     let result = contest.begin(source.name(), command);
     measure(result, &mut contest, &outputs, interrupt)
 }

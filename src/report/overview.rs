@@ -159,6 +159,9 @@ fn warnings_about(strategy: &StrategyResult) -> Vec<String> {
     if let Some(error) = trials.iter().find_map(|trial| trial.cache_error.as_ref()) {
         warnings.push(format!("{name}: Redis failed during a trial: {error}"));
     }
+    if let Some(error) = trials.iter().find_map(|trial| trial.db_error.as_ref()) {
+        warnings.push(format!("{name}: the database failed during a trial: {error}"));
+    }
     warnings
 }
 

@@ -25,9 +25,12 @@ pub struct Trial {
     pub query_ms: Option<f64>,
     /// The `errors` metric, by kind.
     pub errors: BTreeMap<String, u64>,
-    /// The first thing that went wrong with the real server, in its own words.
+    /// The first thing that went wrong with a real Redis, in its own words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_error: Option<String>,
+    /// The same for a real database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub db_error: Option<String>,
     pub histogram: Latencies,
     pub timeline: Timeline,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -9,7 +9,7 @@ pub use search::cast;
 pub use sweep::{SweepWatcher, Sweeper};
 
 use crate::engine::{Engine, EngineError};
-use crate::result::{RunResult, Trial, judge};
+use crate::result::{EngineInfo, RunResult, Trial, judge};
 use crate::scenario::{Contender, Scenario};
 use crate::trial::{Counts, Plan, RealDatabase, Stage, Tracing, World};
 
@@ -78,7 +78,10 @@ impl Contest<'_> {
         RunResult::begin(
             name,
             command,
-            self.engine.info(),
+            EngineInfo {
+                database: self.database.as_ref().map(|database| database.server_name()),
+                ..self.engine.info()
+            },
             self.scenario,
             self.scenario.strategy.keys().map(String::as_str),
         )
@@ -91,6 +94,7 @@ impl TrialMaker for Contest<'_> {
         let stage = Stage::default();
         let plan = Plan::new(self.scenario, contender, trial);
         let world = World::stage(&stage, plan, self.engine.window(), self.tracing, self.database.clone());
+        let refusal = || self.database.as_ref()?.refusal();
         let mut stop = Stop::Interrupted;
         let played = self.engine.play(&world.plan, &stage, &mut || {
             watcher.progress(world.counts());
@@ -98,13 +102,14 @@ impl TrialMaker for Contest<'_> {
                 let cause = "over 12,000,000 requests are waiting at once: lower load.rate or load.timeout";
                 stop = EngineError(cause.to_owned()).into();
                 stage.executor.stop();
-            } else if watcher.is_interrupted() {
+            } else if watcher.is_interrupted() || refusal().is_some() {
                 stage.executor.stop();
             }
         });
         let made = world.result();
         stage.executor.clear();
         played?;
-        made.ok_or(stop)
+        refusal().map_or(Ok(()), |cause| Err(EngineError(cause)))?;
+        Ok(Trial { db_error: self.database.as_ref().and_then(|database| database.take_error()), ..made.ok_or(stop)? })
     }
 }

@@ -19,7 +19,7 @@ pub struct Overrides {
 }
 
 impl Overrides {
-    pub(super) fn sets(&self, key: &str) -> bool {
+    pub fn sets(&self, key: &str) -> bool {
         self.settings.iter().any(|setting| setting.key == key)
     }
 }

@@ -22,8 +22,14 @@ const Z_99: f64 = 2.326_347_874;
 
 /// A real server that stands in for the model's query time. The pool and its queue stay the model's.
 pub trait RealDatabase {
-    /// Runs the user's query on a free connection.
+    /// Such as "PostgreSQL 15.4".
+    fn server_name(&self) -> String;
+    /// Runs the user's query on a free connection. Dropping the future cancels the query.
     fn query(&self) -> LocalBoxFuture<'_, Result<Row, Failure>>;
+    /// Why the run must stop: the server refused the query before it had ever taken it.
+    fn refusal(&self) -> Option<String>;
+    /// Any other error, the first since the last call.
+    fn take_error(&self) -> Option<String>;
 }
 
 pub struct Database {

@@ -138,6 +138,7 @@ impl Recorder {
             query_ms,
             errors: self.errors.clone(),
             cache_error: None,
+            db_error: None,
             histogram: self.latencies.clone(),
             timeline: self.slices.timeline(end),
             replay: Vec::new(),

@@ -2,4 +2,8 @@
 
 mod support;
 
+mod databases;
+mod deployments;
 mod main_job;
+mod signals;
+mod user_server;

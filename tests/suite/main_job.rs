@@ -2,19 +2,25 @@
 
 use crate::support::{Ran, stampede};
 
+/// On a busy machine a burst may leave late, and be thrown away, more often than by default.
+pub const PATIENT: &str = "--set reruns=20";
+
+pub fn assert_the_default_hits(ran: &Ran) {
+    let hits = ["none.db_hits", "mutex.db_hits", "logical-expiry.db_hits"].map(|name| ran.metric(name));
+    assert_eq!(hits, [5000.0, 1.0, 1.0], "{}", ran.stdout);
+}
+
 fn assert_the_default_lesson(ran: &Ran) {
-    assert_eq!(ran.metric("none.db_hits"), 5000.0);
+    assert_the_default_hits(ran);
     assert!((2500.0..3500.0).contains(&ran.metric("none.p99_ms")), "{}", ran.stdout);
-    assert_eq!(ran.metric("mutex.db_hits"), 1.0);
     assert_eq!(ran.metric("mutex.stale"), 0.0);
-    assert_eq!(ran.metric("logical-expiry.db_hits"), 1.0);
     assert_eq!(ran.metric("logical-expiry.stale"), 5000.0);
     assert!(ran.metric("logical-expiry.p99_ms") < ran.metric("mutex.p50_ms"), "{}", ran.stdout);
 }
 
 #[test]
 fn the_default_run_starts_its_own_redis() {
-    let ran = stampede("run").env("REDIS_URL", "not a URL, and never read").run().exits(0);
+    let ran = stampede(&format!("run {PATIENT}")).env("REDIS_URL", "not a URL, and never read").run().exits(0);
     assert_the_default_lesson(&ran.prints("Engine: redis (Redis ").prints("DB hits 5,000 1 1"));
 }
 

@@ -117,10 +117,7 @@ impl Deployment {
 
     /// Takes the reply to `CLUSTER NODES`, whose lines begin `ID HOST:PORT@BUS`.
     pub(super) fn learn_peers(&self, nodes: &str) {
-        let peer = |line: &str| {
-            let (host, port) = line.split([' ', '@']).nth(1)?.rsplit_once(':')?;
-            Some((host.to_owned(), port.parse().ok()?))
-        };
+        let peer = |line: &str| host_and_port(line.split([' ', '@']).nth(1)?);
         self.peers.replace(nodes.lines().filter_map(peer).collect());
     }
 
@@ -135,6 +132,9 @@ impl Deployment {
             }
             _ if error.is_timeout() => "It did not answer within 3 s: is it hung, or does it need rediss:// for TLS?",
             _ if error.to_string().contains("ertificate") => "Check --redis-ca, --redis-cert and --redis-key",
+            _ if error.is_connection_dropped() && !error.is_connection_refusal() => {
+                "It hung up: does it need rediss:// for TLS, or a client certificate (--redis-cert)?"
+            }
             _ => "Check that it is running and that the URL is right",
         };
         EngineError(format!("cannot use Redis at {}: {}. {cure}", self.label, self.quote(error).trim_end_matches('.')))
@@ -152,10 +152,8 @@ impl Deployment {
     async fn follow_redirect(&self, address: ConnectionInfo, key: &str) -> RedisResult<Node> {
         let mut node = self.open(address).await?;
         let Err(error) = node.ask::<redis::Value>(redis::cmd("GET").arg(key)).await else { return Ok(node) };
-        match (error.kind(), error.redirect_node()) {
-            (ErrorKind::Server(ServerErrorKind::Moved), Some((host, port))) => {
-                self.open(self.at((host.to_owned(), port))).await
-            }
+        match (error.kind(), error.redirect_node().and_then(|(address, _slot)| host_and_port(address))) {
+            (ErrorKind::Server(ServerErrorKind::Moved), Some(owner)) => self.open(self.at(owner)).await,
             _ if error.code() == Some("WRONGTYPE") => Ok(node),
             _ => Err(error),
         }
@@ -208,19 +206,24 @@ pub(super) async fn in_time<T>(work: impl Future<Output = RedisResult<T>>) -> Re
     tokio::time::timeout(PATIENCE, work).await.map_err(io::Error::from)?
 }
 
-/// Tries each of at least one address in turn. If all fail, the first one's error stands.
+fn host_and_port(address: &str) -> Option<(String, u16)> {
+    let (host, port) = address.rsplit_once(':')?;
+    Some((host.to_owned(), port.parse().ok()?))
+}
+
+/// Tries each of at least one address in turn. If all fail, an answer says more than a dead socket.
 async fn first_success<T>(
     addresses: Vec<ConnectionInfo>,
     attempt: impl AsyncFn(ConnectionInfo) -> RedisResult<T>,
 ) -> RedisResult<T> {
-    let mut first_error = None;
+    let mut errors = Vec::new();
     for address in addresses {
         match attempt(address).await {
             Ok(success) => return Ok(success),
-            Err(error) => first_error.get_or_insert(error),
-        };
+            Err(error) => errors.push(error),
+        }
     }
-    Err(first_error.expect("there is always an address"))
+    Err(errors.into_iter().min_by_key(RedisError::is_io_error).expect("there is always an address"))
 }
 
 /// `[USER:PASSWORD@]HOST:PORT[,HOST:PORT]/NAME[/DB][?sentinel_password=…]`

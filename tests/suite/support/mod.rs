@@ -3,10 +3,14 @@
 #![allow(dead_code, unused_imports, reason = "the tests and the benchmark each use a part")]
 
 mod binary;
+mod certificates;
 mod redis;
 mod server;
+mod sql;
 
 pub use binary::{Ran, Running, Stampede, stampede};
-pub use server::{Server, free_port, wait_until};
+pub use certificates::Certificates;
+pub use server::{Server, free_port, output_of, wait_until};
+pub use sql::Sql;
 
 pub use self::redis::Redis;
