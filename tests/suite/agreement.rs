@@ -1,7 +1,7 @@
 //! The two engines give the same numbers.
 
-use stampede::result::RunResult;
 use stampede::metric::Metric::{self, *};
+use stampede::result::RunResult;
 
 use crate::support::stampede;
 

@@ -35,7 +35,8 @@ fn a_count_must_hold_in_every_trial_and_a_time_in_the_median() {
     let result = run(noisy).result();
     let median = |metric: &str| {
         let trials = result["strategies"][0]["trials"].as_array().unwrap().iter();
-        stampede::result::median(&trials.map(|trial| trial["metrics"][metric].as_f64().unwrap()).collect::<Vec<_>>()).unwrap()
+        stampede::result::median(&trials.map(|trial| trial["metrics"][metric].as_f64().unwrap()).collect::<Vec<_>>())
+            .unwrap()
     };
     run(&format!("{noisy} --check 'none.db_hits <= {}'", median("db_hits"))).exits(1);
     run(&format!("{noisy} --check 'none.max_ms <= {}'", median("max_ms"))).exits(0);

@@ -3,8 +3,11 @@
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use stampede::report::Document;
+use stampede::result::RunResult;
+use stampede::scenario::{Overrides, Setting, Source};
 
-use crate::support::{Ran, stampede};
+use crate::support::{Ran, simulate_scenario, stampede};
 
 const CLEAN: &str = "checks = [\"mutex.db_hits <= 1\"]\n[load]\nrequests = 5000\ntimeout = \"1500ms\"\n\
                      [db]\nlatency = \"200ms\"\n[strategy.mutex]\nwake = \"pubsub\"\n[strategy.logical-expiry]\n";
@@ -99,8 +102,6 @@ fn what_is_past_a_limit_is_refused_at_once_in_little_memory() {
 /// Takes every key from a saved scenario, so that a new one is covered too.
 #[test]
 fn no_extreme_value_of_any_key_panics_or_hangs() {
-    use stampede::scenario::{Overrides, Setting, Source};
-
     let rest = "[strategy.stale-while-revalidate]\nrenew = true\n[strategy.xfetch]\n\
                 [[event]]\nkind = 'write'\n[[event]]\nkind = 'db-slow'\nlatency = '1ms'";
     let values = ["0", "-1", "1", "nan", "inf", "1e300", "4294967296", "0s", "-1s", "1ns", "1ms", "1h", "9999999h", ""];
@@ -111,8 +112,9 @@ fn no_extreme_value_of_any_key_panics_or_hangs() {
         for (key, value) in keys.iter().flat_map(|key| values.map(|value| (key, value))) {
             let settings = vec![Setting::new(key, value, String::new())];
             if let Ok(scenario) = source.resolve(&Overrides { settings, ..Overrides::default() }) {
-                let result = crate::support::simulate_scenario(&scenario);
-                assert!(result.complete && !stampede::report::Format::Text.render(&result, false).is_empty(), "{key}={value}");
+                let result = simulate_scenario(&scenario);
+                let renders = RunResult::RENDERERS.iter().all(|(_, render)| !render(&result, false).is_empty());
+                assert!(result.complete && renders, "{key}={value}");
             }
         }
     }

@@ -2,8 +2,17 @@
 
 mod support;
 
+mod agreement;
+mod checks;
+mod conformance;
 mod databases;
 mod deployments;
+mod input;
 mod main_job;
+mod properties;
+mod scenarios;
 mod signals;
+mod terminal;
+mod theory;
 mod user_server;
+mod world;

@@ -2,12 +2,13 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 use stampede::metric::Check;
 use stampede::metric::Metric::*;
 use stampede::scenario::{Overrides, Setting, Source};
 use stampede::time::Time;
 
-use crate::support::{seeded, simulate, simulate_all};
+use crate::support::{Simulated, simulate, simulate_all};
 
 fn one_of(lines: &'static [&'static str]) -> impl Strategy<Value = &'static str> {
     select(lines)
@@ -16,7 +17,8 @@ fn one_of(lines: &'static [&'static str]) -> impl Strategy<Value = &'static str>
 /// Everything but the contender, events and cancelling.
 fn world() -> impl Strategy<Value = String> {
     let load = prop_oneof![
-        (1..200, 0..300).prop_map(|(requests, spread)| format!("load.requests = {requests}\nload.spread = '{spread}ms'")),
+        (1..200, 0..300)
+            .prop_map(|(requests, spread)| format!("load.requests = {requests}\nload.spread = '{spread}ms'")),
         (one_of(&["constant", "poisson"]), 20..400)
             .prop_map(|(shape, rate)| format!("load.shape = '{shape}'\nload.rate = {rate}\nload.duration = '1s'")),
     ];
@@ -33,12 +35,16 @@ fn world() -> impl Strategy<Value = String> {
         one_of(&["", "", "db.row = 'missing'", "db.row = 'missing'\ncache.null_ttl = '0s'"]),
     ];
     (0..1000, load, 5..900, 1..300, options).prop_map(|(seed, load, timeout, latency, options)| {
-        format!("seed = {seed}\n{load}\nload.timeout = '{timeout}ms'\ndb.latency = '{latency}ms'\n{}", options.join("\n"))
+        format!(
+            "seed = {seed}\n{load}\nload.timeout = '{timeout}ms'\ndb.latency = '{latency}ms'\n{}",
+            options.join("\n")
+        )
     })
 }
 
 fn lock() -> impl Strategy<Value = String> {
-    (prop_oneof![5..300, Just(10_000)], 2..80).prop_map(|(ttl, retry)| format!("lock_ttl = '{ttl}ms'\nretry = '{retry}ms'"))
+    (prop_oneof![5..300, Just(10_000)], 2..80)
+        .prop_map(|(ttl, retry)| format!("lock_ttl = '{ttl}ms'\nretry = '{retry}ms'"))
 }
 
 fn contender() -> impl Strategy<Value = String> {
@@ -72,17 +78,18 @@ fn events(kinds: Vec<&'static str>) -> impl Strategy<Value = String> {
 
 fn any_scenario() -> impl Strategy<Value = String> {
     let kinds = [WITH_THE_CACHE_INTACT, &["'write'\ninvalidate = false", "'cache-down'\nduration = '150ms'"]].concat();
-    (world(), any::<bool>(), contender(), events(kinds))
-        .prop_map(|(world, cancel, contender, events)| format!("{world}\nload.cancel = {cancel}\n{contender}\n{events}"))
+    (world(), any::<bool>(), contender(), events(kinds)).prop_map(|(world, cancel, contender, events)| {
+        format!("{world}\nload.cancel = {cancel}\n{contender}\n{events}")
+    })
 }
 
 proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn every_trial_ends_and_every_request_has_one_outcome(text in any_scenario()) {
         let result = simulate_all(&text);
-        let run = crate::support::Simulated(result.strategies[0].clone());
+        let run = Simulated(result.strategies[0].clone());
         let sum = |metrics: [_; 4]| metrics.map(|metric| run.get(metric)).iter().sum::<f64>();
         let arrivals = stampede::trial::Arrivals::new(&result.scenario, 0, Time::ZERO).count() as f64;
         prop_assert_eq!([run.get(Requests), sum([Timeouts, Errors, Empty, Answered])], [arrivals; 2]);

@@ -54,7 +54,8 @@ fn a_printed_scenario_runs_as_the_shipped_one() {
     let listed = stampede("scenarios").run().exits(0);
     assert!(shipped::ALL.iter().all(|scenario| listed.stdout.contains(scenario.name)));
     let text = stampede("scenarios hot-key").run().exits(0).stdout;
-    let [printed, empty] = [text.as_str(), ""].map(|text| stampede("run s.toml --engine sim").file("s.toml", text).run().result());
+    let [printed, empty] =
+        [text.as_str(), ""].map(|text| stampede("run s.toml --engine sim").file("s.toml", text).run().result());
     assert_eq!(printed["scenario"], empty["scenario"], "hot-key lists the defaults");
     assert_eq!(printed["strategies"], empty["strategies"]);
 }

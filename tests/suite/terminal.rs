@@ -19,8 +19,10 @@ fn colour_and_the_progress_bar_are_for_terminals() {
 
 #[test]
 fn the_report_fits_80_columns_whatever_it_holds() {
-    let contenders: String = (0..12).map(|index| format!("[strategy.'{}{index}']\nkind = 'mutex'\n", "互斥锁x".repeat(index))).collect();
-    let ran = stampede("run s.toml --engine sim --requests 50 --check '*.db_hits <= 1'").file("s.toml", contenders).run();
+    let contenders: String =
+        (0..12).map(|index| format!("[strategy.'{}{index}']\nkind = 'mutex'\n", "互斥锁x".repeat(index))).collect();
+    let ran =
+        stampede("run s.toml --engine sim --requests 50 --check '*.db_hits <= 1'").file("s.toml", contenders).run();
     assert!(ran.stdout.lines().all(|line| console::measure_text_width(line) <= 80), "{}", ran.stdout);
     ran.exits(0);
 }

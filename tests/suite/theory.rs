@@ -2,12 +2,14 @@
 
 use stampede::metric::Metric::*;
 
-use crate::support::simulate;
+use crate::support::{simulate, stampede};
 
 #[test]
 fn an_unprotected_burst_drains_one_round_of_connections_at_a_time() {
     for (requests, connections, query_ms) in [(5000_u32, 200, 100), (1001, 100, 37), (3, 10, 250)] {
-        let text = format!("load.requests = {requests}\ndb = {{ connections = {connections}, latency = '{query_ms}ms' }}\n[strategy.none]");
+        let text = format!(
+            "load.requests = {requests}\ndb = {{ connections = {connections}, latency = '{query_ms}ms' }}\n[strategy.none]"
+        );
         let none = simulate(&text);
         let last_answer_ms = f64::from(requests.div_ceil(connections) * query_ms);
         assert_eq!([none.get(DbHits), none.get(DbPeak), none.get(Loaded)], [f64::from(requests); 3]);
@@ -32,7 +34,9 @@ fn an_unprotected_steady_load_makes_rate_times_query_time_queries() {
 #[test]
 fn a_short_lock_lets_one_rebuild_in_each_time_it_runs_out() {
     // The period is the lock's TTL, rounded up to the next retry.
-    for (query_ms, lock_ms, retry_ms, rebuilds) in [(100, 30, 1, 4), (500, 110, 1, 5), (500, 110, 100, 3), (100, 150, 1, 1)] {
+    for (query_ms, lock_ms, retry_ms, rebuilds) in
+        [(100, 30, 1, 4), (500, 110, 1, 5), (500, 110, 100, 3), (100, 150, 1, 1)]
+    {
         let mutex = simulate(&format!(
             "load.requests = 100\ndb.latency = '{query_ms}ms'
              strategy.mutex = {{ lock_ttl = '{lock_ms}ms', retry = '{retry_ms}ms' }}"
@@ -44,7 +48,8 @@ fn a_short_lock_lets_one_rebuild_in_each_time_it_runs_out() {
 
 #[test]
 fn a_short_lease_never_fills() {
-    let lease = simulate("load = { requests = 1000, timeout = '2s' }\nstrategy.lease = { lock_ttl = '30ms', retry = '5ms' }");
+    let lease =
+        simulate("load = { requests = 1000, timeout = '2s' }\nstrategy.lease = { lock_ttl = '30ms', retry = '5ms' }");
     assert_eq!(lease.0.median(RecoveryMs), None);
     assert_eq!(lease.get(Loaded) + lease.get(Timeouts), 1000.0);
     assert!(lease.get(DbHits) > 50.0);
@@ -65,7 +70,7 @@ fn xfetch_makes_e_to_the_inverse_beta_rebuilds_an_expiry() {
 
 #[test]
 fn xfetch_gets_its_lead_in_without_being_asked() {
-    let ran = crate::support::stampede("run --engine sim --strategy xfetch --rate 20000 --db-latency 800ms").run().exits(0);
+    let ran = stampede("run --engine sim --strategy xfetch --rate 20000 --db-latency 800ms").run().exits(0);
     assert!((1.0..=15.0).contains(&ran.metric("xfetch.db_hits")), "{}", ran.stdout);
 }
 

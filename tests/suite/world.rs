@@ -2,7 +2,7 @@
 
 use stampede::metric::Metric::*;
 
-use crate::support::simulate;
+use crate::support::{simulate, stampede};
 
 const STEADY: &str = "load = { shape = 'constant', rate = 1000, duration = '1s' }\ncache.first_expiry = '1h'";
 
@@ -64,13 +64,15 @@ fn zipf_favours_the_first_keys() {
 
 #[test]
 fn each_eviction_costs_one_rebuild() {
-    let mutex = simulate(&format!("{STEADY}\n[strategy.mutex]\n[[event]]\nkind = 'evict'\nat = '100ms'\nevery = '300ms'"));
+    let mutex =
+        simulate(&format!("{STEADY}\n[strategy.mutex]\n[[event]]\nkind = 'evict'\nat = '100ms'\nevery = '300ms'"));
     assert_eq!(mutex.get(DbHits), 3.0);
 }
 
 #[test]
 fn a_write_that_does_not_invalidate_outdates_every_later_answer() {
-    let mutex = simulate(&format!("{STEADY}\n[strategy.mutex]\n[[event]]\nkind = 'write'\nat = '599.5ms'\ninvalidate = false"));
+    let mutex =
+        simulate(&format!("{STEADY}\n[strategy.mutex]\n[[event]]\nkind = 'write'\nat = '599.5ms'\ninvalidate = false"));
     assert_eq!([mutex.get(Outdated), mutex.get(Fresh)], [400.0, 1000.0]);
     assert!((399.5..400.0).contains(&mutex.get(MaxOutdatedMs)));
 }
@@ -99,7 +101,7 @@ fn a_stale_value_is_not_served_past_its_grace() {
 
 #[test]
 fn a_late_generator_makes_the_trial_invalid() {
-    let ran = crate::support::stampede("run --engine redis --strategy none --requests 200000 --db-latency 200us").run();
+    let ran = stampede("run --engine redis --strategy none --requests 200000 --db-latency 200us").run();
     let ran = ran.exits(3).says("no valid trial").says("raise db.latency");
     assert_eq!((&ran.trial("none")["valid"], &ran.trial("none")["reruns"]), (&false.into(), &2.into()));
     assert!(ran.trial("none")["invalid"]["lag_ms"].as_f64().unwrap() > 0.1);

@@ -49,6 +49,13 @@ impl Stampede {
         self
     }
 
+    /// Gives it a terminal of 80 columns for stdout and stderr. Both come back as stdout.
+    pub fn on_a_terminal(self) -> Self {
+        let arguments = self.command.get_args().map(|argument| argument.to_str().unwrap());
+        let line = shlex::try_join([Self::PROGRAM].into_iter().chain(arguments)).unwrap();
+        self.env("LINE", line).env("TERM", "xterm").under(r#"script -qec "stty cols 80 rows 24; $LINE" /dev/null"#)
+    }
+
     pub fn start(mut self) -> Running {
         let streams = TempDir::new().unwrap();
         let stream = |name| File::create(streams.path().join(name)).unwrap();

@@ -6,11 +6,13 @@ mod binary;
 mod certificates;
 mod redis;
 mod server;
+mod simulation;
 mod sql;
 
 pub use binary::{Ran, Running, Stampede, stampede};
 pub use certificates::Certificates;
 pub use server::{Server, free_port, output_of, wait_until};
+pub use simulation::{Simulated, simulate, simulate_all, simulate_scenario};
 pub use sql::Sql;
 
 pub use self::redis::Redis;

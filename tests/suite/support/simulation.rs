@@ -2,7 +2,7 @@ use stampede::engine::sim::SimEngine;
 use stampede::metric::Metric;
 use stampede::result::{RunResult, StrategyResult};
 use stampede::runner::{self, Contest, Watcher};
-use stampede::scenario::{Overrides, Source};
+use stampede::scenario::{Overrides, Scenario, Source};
 use stampede::trial::Tracing;
 
 struct Nobody;
@@ -16,8 +16,11 @@ impl Watcher for Nobody {
 /// Runs a scenario's text on `sim`, inside this process.
 #[track_caller]
 pub fn simulate_all(text: &str) -> RunResult {
-    let scenario = Source::new("test", text).resolve(&Overrides::default()).unwrap();
-    let mut contest = Contest { scenario: &scenario, engine: &mut SimEngine, database: None, tracing: Tracing::REPLAY };
+    simulate_scenario(&Source::new("test", text).resolve(&Overrides::default()).unwrap())
+}
+
+pub fn simulate_scenario(scenario: &Scenario) -> RunResult {
+    let mut contest = Contest { scenario, engine: &mut SimEngine, database: None, tracing: Tracing::REPLAY };
     let mut result = contest.begin("test", String::new());
     runner::fill(&mut result, &mut contest, &mut Nobody).unwrap();
     result
