@@ -11,7 +11,8 @@ use crate::support::{Redis, stampede};
 
 const ROUNDS: usize = 5;
 /// Nothing expires, and nothing times out however far behind the load falls.
-const ALL_HITS: &str = "--set load.shape=constant --set cache.first_expiry=1h --set load.timeout=10m --set reruns=0";
+pub const ALL_HITS: &str =
+    "--set load.shape=constant --set cache.first_expiry=1h --set load.timeout=10m --set reruns=0";
 
 pub fn run() {
     let redis = Redis::start();

@@ -3,10 +3,14 @@
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
 
+mod database;
 mod hits;
 mod measure;
+mod scale;
+mod sim;
 
-const SECTIONS: &[(&str, fn())] = &[("hits", hits::run)];
+const SECTIONS: &[(&str, fn())] =
+    &[("hits", hits::run), ("scale", scale::run), ("sim", sim::run), ("database", database::run)];
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

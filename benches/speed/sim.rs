@@ -1,0 +1,39 @@
+//! Whole runs in virtual time, beside a SimPy model of the same burst.
+
+use std::process::Command;
+use std::time::Instant;
+
+use stampede::scenario::{Kind, shipped};
+use strum::VariantNames;
+
+use crate::measure::{Target, cost, median_of, report};
+use crate::support::{output_of, stampede};
+
+/// A command that takes a number of requests, and simulates a burst of them under a mutex.
+const PEER: &str = "SIMPY_PEER";
+
+pub fn run() {
+    let ms = |runs, flags: &str| median_of(runs, || cost(stampede(&format!("run --engine sim {flags}"))).secs * 1e3);
+    report("the default scenario", ms(9, ""), "ms", Target::AtMost(100.0));
+    let slowest = shipped::ALL.iter().map(|scenario| ms(3, scenario.name)).fold(0.0, f64::max);
+    report("the slowest shipped scenario", slowest, "ms", Target::None);
+    for kind in Kind::VARIANTS {
+        report(
+            &format!("{kind}, burst of 100,000"),
+            ms(5, &format!("--strategy {kind} --requests 100000")),
+            "ms",
+            Target::None,
+        );
+    }
+    for keys in [1, 100_000] {
+        let hour = format!("--strategy mutex --rate 2000 --duration 1h --set load.keys={keys} --set load.zipf=1");
+        report(&format!("an hour at 2,000 a second, mutex, {keys} keys"), ms(3, &hour), "ms", Target::None);
+    }
+    let Ok(peer) = std::env::var(PEER) else { return println!("Set {PEER} to compare with SimPy: see docs/speed.md") };
+    let ratio = median_of(5, || {
+        let started = Instant::now();
+        output_of(Command::new("sh").args(["-c", &format!("{peer} 100000")]));
+        started.elapsed().as_secs_f64() * 1e3 / ms(3, "--strategy mutex --requests 100000")
+    });
+    report("mutex, burst of 100,000, times as fast as SimPy", ratio, "x", Target::AtLeast(20.0));
+}
