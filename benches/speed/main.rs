@@ -3,14 +3,23 @@
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
 
+mod alarms;
 mod database;
+mod gates;
 mod hits;
 mod measure;
 mod scale;
 mod sim;
 
-const SECTIONS: &[(&str, fn())] =
-    &[("hits", hits::run), ("scale", scale::run), ("sim", sim::run), ("database", database::run)];
+const SECTIONS: &[(&str, fn())] = &[
+    ("hits", hits::run),
+    ("scale", scale::run),
+    ("sim", sim::run),
+    ("database", database::run),
+    ("sweeps", gates::sweeps),
+    ("reports", gates::reports),
+    ("alarms", alarms::run),
+];
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

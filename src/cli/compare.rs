@@ -2,7 +2,6 @@ use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::output::{OutputFlags, offer};
-use crate::report::comparison::verdict;
 use crate::result::{Comparison, Share, Side, Standing, Stored, TimeTolerance, Tolerances};
 use crate::words::printable;
 
@@ -38,11 +37,17 @@ pub fn execute(args: Args) -> Result<(), Failure> {
     let comparison =
         Comparison::new(side(&args.base)?, side(&args.new)?, &args.strategy, tolerances).map_err(Failure::Input)?;
     outputs.deliver(&comparison)?;
-    let causes = printable(&verdict(&comparison).join(" "));
-    if comparison.strategies.iter().any(|strategy| strategy.standing == Standing::Unmeasured) {
-        return Err(Failure::Run(causes));
+    let named = |standing: Standing| {
+        let found = comparison.strategies.iter().filter(|strategy| strategy.standing == standing);
+        let names: Vec<String> = found.map(|strategy| printable(&strategy.name)).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    match [Standing::Unmeasured, Standing::Regressed, Standing::Missing].map(named) {
+        [Some(names), ..] => Err(Failure::Run(format!("one of the runs has no valid trial of {names}"))),
+        [_, Some(names), _] => Err(Failure::Verdict(format!("{names} regressed"))),
+        [.., Some(names)] => Err(Failure::Verdict(format!("{} lacks {names}", args.new.display()))),
+        [None, None, None] => Ok(()),
     }
-    if comparison.passed { Ok(()) } else { Err(Failure::Verdict(causes)) }
 }
 
 fn side(path: &Path) -> Result<Side, Failure> {

@@ -23,7 +23,7 @@ const RUNS_PER_SEARCH: usize = 12;
 #[command(mut_args(offer::<Sweep>), after_help = "\
 Examples:
   stampede sweep --engine sim --vary db.latency=10ms,100ms,1s
-  stampede sweep --engine sim --vary load.requests=100,1000 --vary db.connections=10,100 --format csv
+  stampede sweep --engine sim --vary load.requests=100,1000 --vary db.connections=10,50 --out grid.csv
   stampede sweep --engine sim --find-limit load.requests=100..100000 --check '*.timeouts <= 0'
 
 With no .json among the --out files, the sweep is also saved in ./results.")]

@@ -48,6 +48,14 @@ pub fn warnings(comparison: &Comparison) -> Vec<String> {
     };
     let mut warnings: Vec<String> =
         [of(&comparison.base), of(&comparison.new)].into_iter().flat_map(Vec::into_iter).collect();
+    for StrategyComparison { name, changes, .. } in &comparison.strategies {
+        if !changes.is_empty() && !changes.iter().any(|change| change.metric == DbHits && change.base.is_some()) {
+            warnings.push(format!(
+                "The DB hits of {name} were not compared: {} has no count of them.",
+                comparison.base.file
+            ));
+        }
+    }
     if lacks_trials(comparison) {
         let cure = "There are too few trials to tell a change in a time from noise. Run both with --trials 5 or more.";
         warnings.push(cure.to_owned());
@@ -55,11 +63,9 @@ pub fn warnings(comparison: &Comparison) -> Vec<String> {
     warnings
 }
 
-/// The headline metrics, and any other that moved.
 pub fn table(comparison: &Comparison) -> Table {
-    let rows_of = |strategy: &StrategyComparison| {
-        let shown = strategy.changes.iter().filter(|change| is_telling(change, comparison));
-        shown.map(|change| row(&strategy.name, change)).collect::<Vec<_>>()
+    let rows_of = |strategy: &StrategyComparison| -> Vec<Row> {
+        telling(strategy).map(|change| row(&strategy.name, change)).collect()
     };
     Table {
         title: "",
@@ -69,15 +75,18 @@ pub fn table(comparison: &Comparison) -> Table {
     }
 }
 
-fn is_telling(change: &Change, comparison: &Comparison) -> bool {
-    match change.metric {
-        metric if HEADLINES.contains(&metric) || change.regression => true,
-        // The generator's own figures, and one that only repeats p99.
+/// The headline metrics, and any other that moved, unless it only repeats one of those.
+pub fn telling(strategy: &StrategyComparison) -> impl Iterator<Item = &Change> {
+    let judgement = |metric| strategy.changes.iter().find(|change| change.metric == metric).map(|of| of.judgement);
+    strategy.changes.iter().filter(move |change| match change.metric {
+        metric if HEADLINES.contains(&metric) => true,
+        P90Ms | P999Ms | MaxMs | WorstP99Ms if judgement(P99Ms) == Some(change.judgement) => false,
+        DbPeak | RebuildPeak | Loaded if judgement(DbHits) == Some(change.judgement) => false,
+        // These are about the generator.
         SendLagP99Ms | AchievedRate => false,
-        WorstP99Ms if comparison.new.result.scenario.load.duration.is_none() => false,
         metric if Change::GATES.contains(&metric) => change.judgement != Judgement::Same,
         _ => matches!(change.judgement, Judgement::Rose | Judgement::Fell),
-    }
+    })
 }
 
 fn row(strategy: &str, change: &Change) -> Row {
@@ -134,13 +143,13 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
 /// A sentence for each contender that did not simply pass, then one that says so if all did.
 pub fn verdict(comparison: &Comparison) -> Vec<String> {
     let (base, new) = (&comparison.base.file, &comparison.new.file);
-    let sentence = |StrategyComparison { name, standing, changes }: &StrategyComparison| match standing {
+    let sentence = |strategy @ StrategyComparison { name, standing, .. }: &StrategyComparison| match standing {
         Standing::Passed => None,
         Standing::Added => Some(format!("{name} is not in {base}, so it was not compared.")),
         Standing::Missing => Some(format!("{name} is missing from {new}. Run it too, or narrow with --strategy.")),
         Standing::Unmeasured => Some(format!("{name} cannot be compared: one of the runs has no valid trial of it.")),
         Standing::Regressed => {
-            let worse: Vec<String> = changes.iter().filter(|change| change.regression).map(regression).collect();
+            let worse: Vec<String> = telling(strategy).filter(|change| change.regression).map(regression).collect();
             Some(format!("{name} regressed: {}.", worse.join("; ")))
         }
     };

@@ -27,7 +27,7 @@ fn case(verdict: &Verdict) -> (String, TestCaseStatus, String) {
         Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Skipped => TestCaseStatus::skipped(),
     };
-    (verdict.title(), status, verdict.detail())
+    (verdict.title(), status, format!("{} ({})", verdict.title(), verdict.detail()))
 }
 
 /// What should have held, and why it did not.

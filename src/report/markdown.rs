@@ -48,7 +48,9 @@ fn escape(text: &str) -> String {
     for (at, &character) in characters.iter().enumerate() {
         let ends_word = characters.get(at + 1).is_none_or(|next| next.is_whitespace());
         let is_markup = match character {
-            '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '#' | '$' => true,
+            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '&' | '#' | '$' => true,
+            '<' => !ends_word && characters[at + 1] != '=',
+            '>' => at == 0,
             '_' => !(at > 0 && is_alphanumeric(at - 1) && is_alphanumeric(at + 1)),
             // These can open a list or a rule.
             '-' | '+' => at == 0 && !is_alphanumeric(1),

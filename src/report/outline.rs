@@ -1,7 +1,7 @@
 //! A report as plain words and tables, before any format is chosen, and its layout for a terminal.
 
 use super::overview::{self, TableRow};
-use super::table::{Cell, Ink, columns, paragraph};
+use super::table::{Cell, Ink, paragraph, unbroken_columns};
 use crate::result::{RunResult, Status, Verdict, findings};
 
 /// Nothing in it is escaped.
@@ -81,7 +81,10 @@ impl Table {
             Tone::Good => line(&row.cells, ink.style().green()),
             Tone::Bad => line(&row.cells, ink.style().red().bold()),
         });
-        columns(&[line(&self.header, ink.style().bold())].into_iter().chain(rows).collect::<Vec<_>>(), self.labels)
+        unbroken_columns(
+            &[line(&self.header, ink.style().bold())].into_iter().chain(rows).collect::<Vec<_>>(),
+            self.labels,
+        )
     }
 }
 

@@ -39,6 +39,15 @@ impl Cell {
 /// Rows of cells; an empty row is a blank line. The first `labels` columns are aligned left and the
 /// rest right. Columns that do not fit go into a further table below, with the labels again.
 pub fn columns(rows: &[Vec<Cell>], labels: usize) -> String {
+    lay_out(rows, labels, GAP, WIDTH)
+}
+
+/// As [`columns`], for a table too long to be split: set closer, with each row on one line however wide.
+pub fn unbroken_columns(rows: &[Vec<Cell>], labels: usize) -> String {
+    lay_out(rows, labels, GAP - 1, usize::MAX)
+}
+
+fn lay_out(rows: &[Vec<Cell>], labels: usize, gap: usize, room: usize) -> String {
     let count = rows.iter().map(Vec::len).max().unwrap_or(0);
     let width =
         |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(&cell.text)).max();
@@ -46,7 +55,7 @@ pub fn columns(rows: &[Vec<Cell>], labels: usize) -> String {
     let mut tables: Vec<Vec<usize>> = Vec::new();
     for column in labels..count {
         let fits = |table: &&mut Vec<usize>| {
-            table.iter().map(|&shown| widths[shown] + GAP).sum::<usize>() + widths[column] <= WIDTH
+            table.iter().map(|&shown| widths[shown] + gap).sum::<usize>() + widths[column] <= room
         };
         match tables.last_mut().filter(fits) {
             Some(table) => table.push(column),
@@ -59,7 +68,7 @@ pub fn columns(rows: &[Vec<Cell>], labels: usize) -> String {
             let alignment = if column < labels { Alignment::Left } else { Alignment::Right };
             Some(pad_str(&style.apply_to(text).to_string(), widths[column], alignment, None).into_owned())
         });
-        cells.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end().to_owned() + "\n"
+        cells.collect::<Vec<_>>().join(&" ".repeat(gap)).trim_end().to_owned() + "\n"
     };
     let tables: Vec<String> = tables.iter().map(|shown| rows.iter().map(|row| line(row, shown)).collect()).collect();
     tables.join("\n")

@@ -4,6 +4,7 @@
 
 mod binary;
 mod certificates;
+pub mod edit;
 mod redis;
 mod server;
 mod simulation;
