@@ -3,6 +3,7 @@
 mod compare;
 mod database_flags;
 mod engine_flags;
+mod explain;
 mod output;
 mod progress;
 mod report;
@@ -44,6 +45,7 @@ enum Command {
     Sweep(Box<sweep::Args>),
     Compare(compare::Args),
     Report(report::Args),
+    Explain(explain::Args),
     Scenarios(scenarios::Args),
     /// Print the JSON Schema of scenarios, for an editor to complete and check them
     #[command(after_help = "\
@@ -111,6 +113,7 @@ impl Cli {
             Command::Sweep(args) => sweep::execute(*args),
             Command::Compare(args) => compare::execute(args),
             Command::Report(args) => report::execute(args),
+            Command::Explain(args) => explain::execute(args),
             Command::Scenarios(args) => scenarios::execute(args),
             Command::Schema => output::print(&crate::report::json(&crate::scenario::schema())),
             Command::Completions { shell } => {

@@ -13,19 +13,22 @@ use crate::words::count;
 const HEADLINES: [Metric; 4] = [DbHits, P50Ms, P99Ms, RecoveryMs];
 
 pub fn outline(comparison: &Comparison) -> Outline {
-    let Comparison { base, new, .. } = comparison;
     let blocks = vec![
-        Block::Prose(overview::setting(&new.result)),
+        Block::Prose(overview::setting(&comparison.new.result)),
         Block::Warnings(warnings(comparison)),
         Block::List { title: "Set up differently", items: comparison.differences.iter().map(difference).collect() },
         Block::Table(table(comparison)),
         Block::Prose(notes(comparison)),
         Block::List { title: "Verdict", items: verdict(comparison) },
     ];
-    Outline { title: format!("{}: {} against {}", new.result.name, new.file, base.file), blocks }
+    Outline { title: title(comparison), blocks }
 }
 
-fn difference(Difference { key, base, new }: &Difference) -> String {
+pub fn title(Comparison { base, new, .. }: &Comparison) -> String {
+    format!("{}: {} against {}", new.result.name, new.file, base.file)
+}
+
+pub fn difference(Difference { key, base, new }: &Difference) -> String {
     format!("{key}: {} → {}", base.as_deref().unwrap_or("unset"), new.as_deref().unwrap_or("unset"))
 }
 

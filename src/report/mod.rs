@@ -1,10 +1,13 @@
 //! One file a format. Every report is a pure function of a result.
 
+mod activity;
 mod benchmark;
 pub mod comparison;
 mod csv;
+pub mod explain;
 mod hgrm;
 mod histogram;
+mod html;
 mod junit;
 mod markdown;
 pub mod outline;
@@ -77,6 +80,7 @@ impl Document for RunResult {
         (Format::Markdown, |result, _| markdown::render(&outline::of_run(result))),
         (Format::Csv, |result, _| csv::run(result)),
         (Format::Junit, |result, _| junit::render(result)),
+        (Format::Html, |result, _| html::run(result)),
         (Format::Hgrm, |result, _| hgrm::render(result)),
         (Format::GithubBenchmark, |result, _| json(&benchmark::entries(result))),
     ];
@@ -91,6 +95,7 @@ impl Document for Comparison {
         (Format::Text, |comparison, colour| comparison::outline(comparison).text(colour)),
         (Format::Json, |comparison, _| json(comparison)),
         (Format::Markdown, |comparison, _| markdown::render(&comparison::outline(comparison))),
+        (Format::Html, |comparison, _| html::comparison(comparison)),
     ];
 }
 
@@ -100,6 +105,7 @@ impl Document for Sweep {
         (Format::Json, |sweep, _| json(sweep)),
         (Format::Markdown, |sweep, _| markdown::render(&sweep::outline(sweep))),
         (Format::Csv, |sweep, _| csv::sweep(sweep)),
+        (Format::Html, |sweep, _| html::sweep(sweep)),
     ];
 }
 

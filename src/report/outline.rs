@@ -109,19 +109,13 @@ pub fn of_run(result: &RunResult) -> Outline {
         labels: 1,
         rows: overview::table(result).into_iter().flatten().map(row).collect(),
     };
-    let checks = Table {
-        title: "Checks",
-        header: ["Status", "Check", "Measured"].map(String::from).into(),
-        labels: 2,
-        rows: result.checks.iter().map(check).collect(),
-    };
     let blocks = vec![
         Block::Prose(overview::setting(result)),
         Block::Warnings(overview::warnings(result)),
         Block::Table(metrics),
         Block::Prose(overview::notes(result)),
         found(result),
-        Block::Table(checks),
+        Block::Table(checks(result)),
     ];
     Outline { title: result.name.clone(), blocks }
 }
@@ -129,6 +123,15 @@ pub fn of_run(result: &RunResult) -> Outline {
 pub(super) fn found(result: &RunResult) -> Block {
     let items = findings(result).iter().map(|finding| format!("{}: {}", finding.strategy, finding.text)).collect();
     Block::List { title: "Findings", items }
+}
+
+pub(super) fn checks(result: &RunResult) -> Table {
+    Table {
+        title: "Checks",
+        header: ["Status", "Check", "Measured"].map(String::from).into(),
+        labels: 2,
+        rows: result.checks.iter().map(check).collect(),
+    }
 }
 
 fn check(verdict: &Verdict) -> Row {

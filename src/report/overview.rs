@@ -49,7 +49,7 @@ fn load(scenario: &Scenario) -> String {
     format!("{arrivals} on {keys}, {expiry}, from {instances}{workers}. Callers give up after {}.", load.timeout)
 }
 
-fn database(result: &RunResult) -> String {
+pub fn database(result: &RunResult) -> String {
     let db = &result.scenario.db;
     let connections = counted(db.connections.into(), "connection", "connections");
     if let Some(server) = &result.engine.database {

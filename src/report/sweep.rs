@@ -19,7 +19,11 @@ pub fn outline(sweep: &Sweep) -> Outline {
         Block::List { title: "Checks", items: checks(sweep) },
         Block::List { title: "Limits", items: sweep.limits.iter().map(|found| limit(sweep, found)).collect() },
     ];
-    Outline { title: format!("{}, over {}", sweep.name, sweep.keys.join(" and ")), blocks }
+    Outline { title: title(sweep), blocks }
+}
+
+pub fn title(sweep: &Sweep) -> String {
+    format!("{}, over {}", sweep.name, sweep.keys.join(" and "))
 }
 
 pub fn setting(sweep: &Sweep) -> Vec<String> {

@@ -9,6 +9,7 @@ use strum::{Display, VariantArray};
 use super::Latencies;
 use crate::metric::{Metric, Metrics};
 use crate::scenario::EventKind;
+use crate::time::Time;
 use crate::words::millis;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,12 +123,13 @@ pub struct Mark {
     pub until_ms: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum MarkKind {
     Expiry,
     Fill,
+    Renewal,
     LostLock,
     ForeignUnlock,
     Evict,
@@ -160,8 +162,27 @@ pub struct Lane {
     pub start_ms: f64,
     /// Each begins where the one before it ends.
     pub steps: Vec<Step>,
-    /// `None` for a background rebuild, and for a request still running at the end of the trial.
+    /// `None` for a background rebuild.
     pub outcome: Option<Outcome>,
+    /// Whether its answer counts as `outdated`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
+}
+
+impl Lane {
+    /// Each step, with the time at which it began.
+    pub fn spans(&self) -> impl Iterator<Item = (f64, &Step)> {
+        [self.start_ms].into_iter().chain(self.steps.iter().map(|step| step.end_ms)).zip(&self.steps)
+    }
+
+    pub fn end_ms(&self) -> f64 {
+        self.steps.last().map_or(self.start_ms, |step| step.end_ms)
+    }
+
+    /// When the request got its outcome. Its query may run on after its caller has given up.
+    pub fn outcome_ms(&self, timeout: Time) -> f64 {
+        if self.outcome == Some(Outcome::Timeouts) { self.start_ms + timeout.as_ms() } else { self.end_ms() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,6 +192,14 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub result: String,
     pub end_ms: f64,
+    /// Its place among the steps of all lanes, many of which end in the same microsecond. Not stored.
+    #[serde(skip)]
+    pub order: u32,
+}
+
+impl Step {
+    /// The result of a step that was still going on when the trial ended.
+    pub const UNFINISHED: &str = "unfinished";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod search;
 mod sweep;
+pub mod handful;
 
 use std::rc::Rc;
 
@@ -91,8 +92,13 @@ impl Contest<'_> {
 impl TrialMaker for Contest<'_> {
     fn make(&mut self, contender: &str, trial: u32, watcher: &mut dyn Watcher) -> Result<Trial, Stop> {
         let contender: &Contender = &self.scenario.strategy[contender];
+        self.play(Plan::new(self.scenario, contender, trial), watcher)
+    }
+}
+
+impl Contest<'_> {
+    fn play(&mut self, plan: Plan, watcher: &mut dyn Watcher) -> Result<Trial, Stop> {
         let stage = Stage::default();
-        let plan = Plan::new(self.scenario, contender, trial);
         let world = World::stage(&stage, plan, self.engine.window(), self.tracing, self.database.clone());
         let refusal = || self.database.as_ref()?.refusal();
         let mut stop = Stop::Interrupted;

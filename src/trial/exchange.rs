@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use super::request::{Flag, Request};
 use super::{Command, Guard, Reply, Ticket};
-use crate::result::Action;
+use crate::result::{Action, MarkKind};
 use crate::strategy::{App, Cache, Clock, Failure, Lease, Value};
 use crate::time::Time;
 
@@ -165,6 +165,9 @@ impl Cache for Request {
             request.world.track_lock(|locks| {
                 locks.renewed(request.key(), request.token(), renewed.then(|| request.now() + ttl))
             });
+            if renewed {
+                request.world.mark(MarkKind::Renewal);
+            }
             renewed
         })
     }

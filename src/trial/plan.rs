@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::scenario::{Cache, Contender, Scenario, Shape, Start};
+use crate::scenario::{Cache, Contender, Event, EventKind, Scenario, Shape, Start};
 use crate::strategy::{self, Value};
 use crate::time::Time;
 
@@ -43,8 +43,10 @@ pub struct Plan {
     pub trial: u32,
     /// By key; empty for a cold start.
     pub warm: Vec<WarmKey>,
-    /// When a key is first found expired or missing, and so when a burst is due.
+    /// When a key is first found expired or missing.
     pub first_expiry: Time,
+    /// When a burst is due: at the first expiry, unless `explain` has moved it.
+    pub burst_at: Time,
 }
 
 impl Plan {
@@ -56,6 +58,7 @@ impl Plan {
             trial,
             warm: Vec::new(),
             first_expiry: scenario.first_expiry(),
+            burst_at: Time::ZERO,
         };
         if plan.cache.start == Start::Warm {
             let mut random = plan.random(Stream::Lifetimes);
@@ -64,7 +67,18 @@ impl Plan {
         } else if scenario.load.shape != Shape::Burst {
             plan.first_expiry = Time::ZERO;
         }
-        plan
+        Self { burst_at: plan.first_expiry, ..plan }
+    }
+
+    /// The start and length of the part of a steady load that shows the first rebuild: from just
+    /// before the key is first lost until just after it should be back.
+    pub fn around_first_rebuild(&self) -> (Time, Time) {
+        let deletes =
+            |event: &&Event| event.kind == EventKind::Evict || event.kind == EventKind::Write && event.invalidate;
+        let lost = self.scenario.event.iter().filter(deletes).map(|event| event.at).fold(self.first_expiry, Time::min);
+        let (query, end) = (self.scenario.db.latency, self.scenario.duration());
+        let span = (query * 2.0).min(end);
+        ((lost - query * 0.25).min(end - span), span)
     }
 
     pub fn random(&self, stream: Stream) -> Xoshiro256PlusPlus {

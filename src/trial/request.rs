@@ -57,6 +57,7 @@ pub(super) fn start(world: &Rc<World>, attempt: Attempt) {
         let worker = request.world.workers.get(usize::from(request.attempt.instance)).map(|workers| workers.join());
         if let Some(worker) = worker.as_ref().filter(|worker| !worker.is_granted()) {
             request.get_under_way();
+            request.trace_wait(Action::WorkerQueue);
             worker.await;
             request.send_due.set(request.now());
             request.trace(Action::WorkerQueue, "");
@@ -106,11 +107,17 @@ impl Request {
         }
     }
 
+    fn trace_wait(&self, action: Action) {
+        if let Some(lane) = self.lane.get() {
+            self.world.trace.borrow_mut().begin(lane, action);
+        }
+    }
+
     /// Starts following a request that has turned out to be a rebuilder.
     pub fn follow(&self) {
         if self.lane.get().is_none() && !self.has(Flag::Background) {
             let start = self.attempt.deadline - self.world.plan.scenario.load.timeout;
-            self.lane.set(self.world.trace.borrow_mut().adopt(self.attempt.number, start, false));
+            self.lane.set(self.world.trace.borrow_mut().adopt(self.attempt.number, start));
             self.trace(if self.has(Flag::Held) { Action::Poll } else { Action::Read }, "");
         }
     }
@@ -153,6 +160,7 @@ impl Request {
         if self.now() > submitted {
             self.trace(Action::DbQueue, "");
         }
+        self.trace_wait(Action::Query);
         let version = self.world.writes.borrow().version(self.attempt.key);
         let row = query.run(self.cancel_at(), self.world.crash_is_due.take()).await;
         self.trace(
@@ -193,13 +201,14 @@ impl Request {
         let World { callers, trace, .. } = &*self.world;
         let outcome = self.outcome(&answer);
         let in_time = callers.finish(&self.attempt, outcome);
+        let mut is_outdated = false;
         match answer {
-            Ok(value) if in_time => self.judge_age(value, outcome),
+            Ok(value) if in_time => is_outdated = self.judge_age(value, outcome),
             Err(failure) if in_time && outcome == Outcome::Errors => callers.recorder().name_error(failure.into()),
             _ => {}
         }
         if let Some(lane) = self.lane.get() {
-            trace.borrow_mut().close(lane, if in_time { outcome } else { Outcome::Timeouts });
+            trace.borrow_mut().close(lane, if in_time { outcome } else { Outcome::Timeouts }, is_outdated);
         }
         if self.has(Flag::Held) {
             callers.recorder().change_waiting(self.now(), -1);
@@ -208,17 +217,18 @@ impl Request {
         self.world.change_busy(-1);
     }
 
-    fn judge_age(&self, value: Value, outcome: Outcome) {
+    /// Returns whether a write had replaced the value.
+    fn judge_age(&self, value: Value, outcome: Outcome) -> bool {
         let mut tally = self.world.tally.borrow_mut();
         if outcome == Outcome::Stale {
             tally.max_stale = tally.max_stale.max(self.now() - value.expires_at);
         }
         let replaced_at =
             value.version.and_then(|version| self.world.writes.borrow().replaced_at(self.attempt.key, version));
-        if let Some(replaced_at) = replaced_at.filter(|&at| at < self.attempt.due) {
-            tally.outdated += 1;
-            tally.max_outdated = tally.max_outdated.max(self.now() - replaced_at);
-        }
+        let Some(replaced_at) = replaced_at.filter(|&at| at < self.attempt.due) else { return false };
+        tally.outdated += 1;
+        tally.max_outdated = tally.max_outdated.max(self.now() - replaced_at);
+        true
     }
 }
 
@@ -234,6 +244,7 @@ impl Database for Request {
             let query =
                 self.world.database.submit(self.attempt.key).inspect_err(|_| self.trace(Action::Query, "rejected"))?;
             self.hold();
+            self.trace_wait(Action::DbQueue);
             let submitted = self.now();
             self.world.executor.before(self.cancel_at(), &query.connection).await;
             if self.now() >= self.cancel_at() {
@@ -312,6 +323,7 @@ impl Tasks for Request {
             flight.answer.clone().wait(&self.world.executor)
         };
         self.hold();
+        self.trace_wait(Action::Share);
         let answer = landing.await;
         self.trace(Action::Share, "");
         Some(answer)

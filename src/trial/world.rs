@@ -101,7 +101,7 @@ impl World {
 
     async fn run(self: Rc<Self>) {
         let scenario = &self.plan.scenario;
-        let arrivals = Arrivals::new(scenario, self.plan.trial, self.plan.first_expiry);
+        let arrivals = Arrivals::new(scenario, self.plan.trial, self.plan.burst_at);
         self.callers.drive(arrivals, |attempt| request::start(&self, attempt)).await;
 
         self.waiting_for_idle.set(Some(self.executor.current()));
@@ -137,7 +137,7 @@ impl World {
         metrics.set(Metric::LostLocks, tally.lost_locks as f64);
         metrics.set(Metric::ForeignUnlocks, tally.foreign_unlocks as f64);
         trial.cache_error = self.wire.first_error();
-        trial.replay = self.trace.borrow().lanes();
+        trial.replay = self.trace.borrow().lanes(end);
         Some(trial)
     }
 

@@ -1,0 +1,172 @@
+//! A sweep's metrics along the key with the most values, and where each contender's checks break.
+
+use indexmap::{IndexMap, IndexSet};
+use maud::{Markup, html};
+
+use super::axis::{Axis, short_count, short_time};
+use super::blocks::{self, clip};
+use super::chart::{Chart, upright};
+use super::palette::{Pen, legend, pens};
+use crate::metric::{Metric, Unit};
+use crate::report::sweep::metrics;
+use crate::result::{Grade, Sweep, SweepRow};
+use crate::scenario::Amount;
+use crate::words::count;
+
+/// Both are shared out among all the charts.
+const CURVES: usize = 700;
+const POINTS: usize = 12_000;
+const MOST_PANELS: usize = 6;
+/// A curve of more points than this gets no dots.
+const MOST_DOTS: usize = 24;
+
+/// The key along the bottom of every chart.
+struct Along<'a> {
+    index: usize,
+    key: &'a str,
+    values: IndexSet<&'a str>,
+    /// One for each value: its number, or its place in the list if the values are words.
+    numbers: Vec<f64>,
+    axis: Axis,
+}
+
+/// One contender's rows in one panel, in order along the key.
+struct Series<'a> {
+    pen: &'a Pen,
+    rows: Vec<(f64, &'a SweepRow)>,
+    /// The first row that fails beside one that passes.
+    breaks_at: Option<(f64, &'a SweepRow)>,
+}
+
+pub fn curves(sweep: &Sweep) -> Markup {
+    let Some(along) = Along::of(sweep) else { return html! {} };
+    let pens = pens(sweep.scenario.strategy.keys());
+    let is_measured = |&metric: &Metric| sweep.rows.iter().any(|row| row.reading.metrics.get(metric).is_some());
+    let all_metrics: Vec<Metric> = metrics(sweep).into_iter().filter(is_measured).collect();
+    let metrics = &all_metrics[..all_metrics.len().min(CURVES / pens.len().max(1))];
+    if metrics.is_empty() {
+        return html! {};
+    }
+
+    // One panel for each setting of the other keys.
+    let mut panels = IndexMap::<String, Vec<&SweepRow>>::new();
+    for row in &sweep.rows {
+        let others = sweep.keys.iter().zip(&row.values).filter(|(key, _)| *key != along.key);
+        let title: Vec<String> = others.map(|(key, value)| format!("{key} = {value}")).collect();
+        panels.entry(title.join(", ")).or_default().push(row);
+    }
+    let curves_a_panel = metrics.len() * pens.len().max(1);
+    let drawn = panels.len().min(MOST_PANELS).min(CURVES / curves_a_panel);
+    let longest = if sweep.limits.is_empty() { along.values.len() } else { 1 };
+    let stride = (longest * curves_a_panel * drawn).div_ceil(POINTS);
+    let scales: Vec<Axis> = metrics.iter().map(|&metric| scale(sweep, metric)).collect();
+
+    let of = |some: usize, all: usize| format!("{} of {}", count(some as f64), count(all as f64));
+    let notes = [
+        (drawn < panels.len()).then(|| format!("{} settings of the other keys are drawn.", of(drawn, panels.len()))),
+        (metrics.len() < all_metrics.len()).then(|| format!("{} metrics are drawn.", of(metrics.len(), all_metrics.len()))),
+        (stride > 1).then(|| format!("The curves go through one point in {stride}.")),
+        sweep.scenario.checks.is_empty().then(|| "Add a --check to have each breaking point marked.".to_owned()),
+    ];
+    html! {
+        (legend(&pens))
+        @for (title, rows) in panels.iter().take(drawn) {
+            @let names = sweep.scenario.strategy.keys();
+            @let series: Vec<Series> = pens.iter().zip(names).map(|(pen, name)| along.series(pen, name, rows)).collect();
+            @if !title.is_empty() { h3.panel { (clip(title, 300)) } }
+            (along.breaks(&series))
+            .cards.sweep { @for (&metric, y) in metrics.iter().zip(&scales) { (along.chart(metric, y, &series, stride)) } }
+        }
+        (blocks::notes(&notes.into_iter().flatten().collect::<Vec<_>>()))
+    }
+}
+
+fn scale(sweep: &Sweep, metric: Metric) -> Axis {
+    let values = sweep.rows.iter().filter_map(move |row| row.reading.metrics.get(metric));
+    match metric.unit() {
+        Unit::Millis => Axis::fitting(values, 0.001, short_time),
+        Unit::Count => Axis::fitting(values, 1.0, short_count),
+        Unit::PerSecond => Axis::fitting(values, 1.0, |rate| short_count(rate) + "/s"),
+    }
+}
+
+impl<'a> Along<'a> {
+    fn of(sweep: &'a Sweep) -> Option<Self> {
+        let values_of = |index: usize| sweep.rows.iter().filter_map(|row| Some(row.values.get(index)?.as_str())).collect();
+        let keys = (0..sweep.keys.len()).rev().map(|index| (index, values_of(index)));
+        let amounts = |values: &IndexSet<&str>| values.iter().map(|value| value.parse().ok()).collect::<Option<Vec<Amount>>>();
+        let (index, values) = keys.max_by_key(|(_, values): &(usize, IndexSet<&str>)| (values.len(), amounts(values).is_some()))?;
+        let (numbers, axis) = match amounts(&values) {
+            Some(amounts) => measured_axis(&amounts),
+            None => listed_axis(&values),
+        };
+        Some(Self { index, key: &sweep.keys[index], values, numbers, axis })
+    }
+
+    fn series(&self, pen: &'a Pen, name: &str, rows: &[&'a SweepRow]) -> Series<'a> {
+        let placed = |&row: &&'a SweepRow| Some((self.numbers[self.values.get_index_of(row.values.get(self.index)?.as_str())?], row));
+        let mut rows: Vec<_> = rows.iter().filter(|row| row.reading.strategy == name).filter_map(placed).collect();
+        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let breaks_at = rows.windows(2).find_map(|pair| match [0, 1].map(|end| pair[end].1.reading.grade()) {
+            [Grade::Passed, Grade::Failed] => Some(pair[1]),
+            [Grade::Failed, Grade::Passed] => Some(pair[0]),
+            _ => None,
+        });
+        Series { pen, rows, breaks_at }
+    }
+
+    /// Names the breaking points here, where no two labels can collide.
+    fn breaks(&self, series: &[Series]) -> Markup {
+        let entry = |Series { pen, breaks_at, .. }: &Series| {
+            let value = clip(&breaks_at.as_ref()?.1.values[self.index], 40);
+            Some(html! { li class=(pen.class) { i.ring {} (pen.name) " breaks at " (value) } })
+        };
+        blocks::items("legend breaks", series.iter().filter_map(entry).collect::<Vec<_>>().into_iter())
+    }
+
+    fn chart(&self, metric: Metric, y: &Axis, series: &[Series], stride: usize) -> Markup {
+        let chart = Chart { x: &self.axis, y };
+        let point = |&(x, row): &(f64, &SweepRow)| Some((x, row.reading.metrics.get(metric)?));
+        let shapes = html! {
+            @for Series { pen, rows, breaks_at } in series {
+                @let points: Vec<_> = rows.iter().step_by(stride).chain(rows.last()).map(point).collect();
+                // A point that was not measured leaves a gap.
+                @let line: String = points.split(Option::is_none).map(|run| chart.line(run.iter().flatten().copied())).collect();
+                g class=(pen.class) {
+                    path.curve d=(line) {}
+                    @if rows.len() <= MOST_DOTS { path.dots d=(chart.dots(points.iter().flatten().copied())) {} }
+                    @if let Some(broken) = breaks_at {
+                        path.break d=(upright(&self.axis, broken.0, None)) {}
+                        @for class in ["ring", "hole"] { path class=(class) d=(chart.dots(point(broken))) {} }
+                    }
+                }
+            }
+        };
+        html! {
+            figure.card {
+                figcaption { strong { (metric) } (y.remark()) }
+                (chart.draw(&format!("{metric} at each point"), shapes))
+                p.along { (clip(self.key, 100)) (self.axis.remark()) }
+            }
+        }
+    }
+}
+
+fn measured_axis(amounts: &[Amount]) -> (Vec<f64>, Axis) {
+    let number = |amount: &Amount| match *amount {
+        Amount::Duration(time) => time.as_secs() * 1e3,
+        _ => amount.number(),
+    };
+    let is_time = amounts.iter().any(|amount| matches!(amount, Amount::Duration(_)));
+    let numbers: Vec<f64> = amounts.iter().map(number).collect();
+    let least_step = if numbers.iter().all(|number| number.fract() == 0.0) { 1.0 } else { 0.0 };
+    let axis = Axis::fitting(numbers.iter().copied(), least_step, if is_time { short_time } else { short_count });
+    (numbers, axis)
+}
+
+/// Evenly spaced, with up to three of them labelled: words are wider than numbers.
+fn listed_axis(values: &IndexSet<&str>) -> (Vec<f64>, Axis) {
+    let labelled = values.iter().enumerate().step_by(values.len().div_ceil(3).max(1));
+    let ticks = labelled.map(|(place, value)| (place as f64, console::truncate_str(value, 12, "…").into_owned()));
+    ((0..values.len()).map(|place| place as f64).collect(), Axis::labelled(-0.5, values.len() as f64 - 0.5, ticks))
+}

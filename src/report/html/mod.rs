@@ -1,0 +1,21 @@
+//! One HTML file that needs no network. Charts are inline SVG; only the replay's controls need a script.
+//!
+//! Every part that could grow with the result has a budget, so that a page stays under 1 MB.
+
+mod axis;
+mod bars;
+mod blocks;
+mod chart;
+mod comparison;
+mod curves;
+mod latency;
+mod page;
+mod palette;
+mod replay;
+mod run;
+mod sweep;
+mod timeline;
+
+pub use comparison::comparison;
+pub use run::run;
+pub use sweep::sweep;

@@ -1,0 +1,80 @@
+//! The frame of every page, and the parts that all of them share.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::blocks::{clip, prose};
+use crate::result::RunResult;
+
+/// The page can load nothing, whatever a later change or a user's text puts in it.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+const COMMAND_CHARS: usize = 4_000;
+const SCENARIO_CHARS: usize = 12_000;
+
+/// `origin` is the run that the page is of, or the latest of them.
+pub fn page(kind: &str, title: &str, setting: &[String], origin: &RunResult, body: Markup) -> String {
+    let title = clip(title, 300);
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                link rel="icon" href="data:,";
+                title { (title) " · stampede " (kind) }
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(include_str!("charts.css"))) }
+            }
+            body {
+                header {
+                    p.kind { "stampede " (kind) }
+                    h1 { (title) }
+                    .setting { (prose(setting)) }
+                }
+                main { (body) }
+                footer { "Measured by stampede " (clip(&origin.version, 40)) " at " (clip(&origin.started, 40)) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+pub fn section(id: &str, title: &str, lead: &str, body: Markup) -> Markup {
+    html! {
+        @if !body.0.is_empty() {
+            section id=(id) {
+                h2 { (title) }
+                @if !lead.is_empty() { p.lead { (lead) } }
+                (body)
+            }
+        }
+    }
+}
+
+/// The command that repeats a run, and its scenario with every default filled in.
+pub fn recipe(run: &RunResult) -> Markup {
+    html! {
+        pre.command { code { (clip(&run.command, COMMAND_CHARS)) } }
+        details {
+            summary { "The scenario, with every default filled in" }
+            pre.scenario { code { (clip(&scenario_toml(run), SCENARIO_CHARS)) } }
+        }
+    }
+}
+
+fn scenario_toml(run: &RunResult) -> String {
+    let mut scenario = run.scenario.to_json();
+    drop_nulls(&mut scenario);
+    toml::to_string(&scenario).unwrap_or_else(|error| format!("# It cannot be written as TOML: {error}"))
+}
+
+/// TOML has no null: an unset key is left out.
+fn drop_nulls(value: &mut serde_json::Value) {
+    match value {
+        serde_json::Value::Object(table) => {
+            table.retain(|_, value| !value.is_null());
+            table.values_mut().for_each(drop_nulls);
+        }
+        serde_json::Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}

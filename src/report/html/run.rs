@@ -1,0 +1,105 @@
+//! The page of a run or a probe.
+
+use maud::{Markup, html};
+
+use super::bars::{Bar, bars};
+use super::latency::LatencyAxes;
+use super::page::{page, recipe, section};
+use super::palette::{Pen, legend, pens};
+use super::replay::replay;
+use super::timeline::timelines;
+use super::blocks;
+use crate::metric::Metric;
+use crate::report::{outline, overview};
+use crate::result::{Finding, Latencies, RunResult, StrategyResult, Trial, findings};
+use crate::scenario::Shape;
+
+const CHECKS_BYTES: usize = 30_000;
+
+pub fn run(result: &RunResult) -> String {
+    let pens = pens(result.strategies.iter().map(|strategy| &strategy.name));
+    let contenders: Vec<(&Pen, &StrategyResult)> = pens.iter().zip(&result.strategies).collect();
+    let trials: Vec<(&Pen, &Trial)> =
+        contenders.iter().filter_map(|&(pen, strategy)| Some((pen, strategy.valid_trials().next()?))).collect();
+    let over_time: Vec<_> = trials.iter().map(|&(pen, trial)| (pen, &trial.timeline)).collect();
+    let which = if result.scenario.trials > 1 { " Each is of its first valid trial." } else { "" };
+    let body = html! {
+        (blocks::warnings(&overview::warnings(result)))
+        (section("findings", "Findings", "", found(result, &contenders)))
+        (section("checks", "Checks", "", blocks::table(&outline::checks(result), CHECKS_BYTES)))
+        (section("numbers", "The numbers", "", numbers(result, &contenders)))
+        (section(
+            "timeline",
+            "Timeline",
+            &format!("Time counts from the start of the trial, and the axes are the same throughout.{which}"),
+            timelines(&result.scenario, &over_time),
+        ))
+        (section(
+            "replay",
+            "Replay",
+            "A sample of the real requests around the first rebuild, one to a lane, with the rebuilder among them.",
+            replay(&result.scenario, &trials),
+        ))
+        (section("latency", "Latency", "Every request of the valid trials, failures and timeouts included.", latency(&contenders)))
+        (section("repeat", "Run it again", "", recipe(result)))
+    };
+    page("report", &result.name, &overview::setting(result), result, body)
+}
+
+fn found(result: &RunResult, contenders: &[(&Pen, &StrategyResult)]) -> Markup {
+    let all = findings(result);
+    let card = |found: &[Finding]| {
+        let (pen, _) = contenders.iter().find(|(_, strategy)| strategy.name == found[0].strategy)?;
+        Some(html! { li class={ "card " (pen.class) } { h3 { (pen.name) } @for finding in found { p { (finding.text) } } } })
+    };
+    let cards: Vec<Markup> = all.chunk_by(|a, b| a.strategy == b.strategy).filter_map(card).collect();
+    blocks::items("cards findings", cards.into_iter())
+}
+
+fn numbers(result: &RunResult, contenders: &[(&Pen, &StrategyResult)]) -> Markup {
+    let groups = overview::table(result);
+    let side_by_side = |title, metric| {
+        let bar = |strategy: &StrategyResult| Bar { value: strategy.median(metric), text: strategy.show(metric), is_base: false };
+        bars(title, &contenders.iter().map(|&(pen, strategy)| (pen, vec![bar(strategy)])).collect::<Vec<_>>())
+    };
+    // A whole run's percentiles hide a short stampede.
+    let (tail_title, tail) = match result.scenario.load.shape {
+        Shape::Burst => ("Latency p99", Metric::P99Ms),
+        _ => ("Latency p99 of the worst 100 ms", Metric::WorstP99Ms),
+    };
+    html! {
+        @if !groups.is_empty() {
+            .beside {
+                .card.scroll tabindex="0" {
+                    table.metrics {
+                        thead { tr { td {} @for (pen, _) in contenders { th scope="col" { (pen.tag()) } } } }
+                        @for group in &groups {
+                            tbody {
+                                @for row in group {
+                                    @let depth = (row.label.len() - row.label.trim_start().len()) / 2;
+                                    tr data-metric=(row.metric) {
+                                        th scope="row" class={ "depth" (depth) } { (row.label.trim_start()) }
+                                        @for cell in &row.cells { td { (cell) } }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+                .aside { (side_by_side("DB hits", Metric::DbHits)) (side_by_side(tail_title, tail)) }
+            }
+            (blocks::notes(&overview::notes(result)))
+        }
+    }
+}
+
+fn latency(contenders: &[(&Pen, &StrategyResult)]) -> Markup {
+    let all: Vec<(&Pen, Latencies)> = contenders.iter().map(|&(pen, strategy)| (pen, strategy.latencies())).collect();
+    let series: Vec<(&Pen, &Latencies)> =
+        all.iter().filter(|(_, latencies)| !latencies.micros().is_empty()).map(|(pen, latencies)| (*pen, latencies)).collect();
+    let Some(axes) = LatencyAxes::covering(series.iter().map(|&(_, latencies)| latencies)) else { return html! {} };
+    html! {
+        (legend(series.iter().map(|&(pen, _)| pen)))
+        .cards.wide { figure.card { (axes.histograms(&series)) } figure.card { (axes.percentiles(&series)) } }
+    }
+}

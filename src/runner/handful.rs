@@ -1,0 +1,41 @@
+//! Cuts a scenario's load down to a few requests and follows every one of them, for `explain`.
+
+use super::{Contest, Stop, Watcher};
+use crate::engine::sim::SimEngine;
+use crate::result::RunResult;
+use crate::scenario::{Kind, Load, Scenario, Shape};
+use crate::time::Time;
+use crate::trial::{Plan, Tracing};
+
+pub const MAX_REQUESTS: u8 = 8;
+/// Enough for the first two rounds of polling to be told in full.
+const STEPS: usize = 8;
+
+/// One trial of the scenario's first contender, on one key. The result's scenario is the one that ran.
+pub fn run(name: &str, whole: &Scenario, requests: Option<u8>, watcher: &mut dyn Watcher) -> Result<RunResult, Stop> {
+    let load = Load { keys: 1, retries: 0, ..whole.load.clone() };
+    let mut plan = Plan::new(&Scenario { load, trials: 1, ..whole.clone() }, &whole.strategy[0], 0);
+    let is_burst = whole.load.shape == Shape::Burst;
+    let requests = requests.unwrap_or(if is_burst { 4 } else { 6 });
+    if !is_burst {
+        (plan.burst_at, plan.scenario.load.spread) = stretch_to_show(&plan);
+    }
+    plan.scenario.load = Load { shape: Shape::Burst, requests: requests.into(), duration: None, ..plan.scenario.load };
+    plan.scenario.cache.first_expiry = Some(plan.first_expiry);
+
+    let scenario = plan.scenario.clone();
+    let tracing = Tracing { requests, rebuilders: 0, steps: STEPS };
+    let mut contest = Contest { scenario: &scenario, engine: &mut SimEngine, database: None, tracing };
+    let mut result = contest.begin(name, String::new());
+    result.strategies[0].add(contest.play(plan, watcher)?);
+    Ok(result)
+}
+
+/// XFetch does its work before the expiry, so its requests start earlier.
+fn stretch_to_show(plan: &Plan) -> (Time, Time) {
+    let (from, span) = plan.around_first_rebuild();
+    if plan.contender.kind != Kind::Xfetch {
+        return (from, span);
+    }
+    (from - plan.scenario.db.latency * plan.contender.beta, span + plan.scenario.db.latency * plan.contender.beta)
+}
