@@ -13,6 +13,7 @@ mod markdown;
 pub mod outline;
 mod overview;
 pub mod sweep;
+mod probed;
 mod table;
 mod text;
 

@@ -1,5 +1,6 @@
 //! What every report of a run says, whatever its format.
 
+use super::probed;
 use crate::metric::Metric::{self, *};
 use crate::result::{EngineKind, RunResult, StrategyResult};
 use crate::scenario::{Event, EventKind, Row, Scenario, Shape, Start};
@@ -8,21 +9,22 @@ use crate::words::{count, counted};
 /// The load, the database, any events and the engine, in sentences.
 pub fn setting(result: &RunResult) -> Vec<String> {
     let scenario = &result.scenario;
-    let mut sentences = vec![load(scenario), database(result)];
+    let mut sentences = vec![load(result), database(result)];
     if !scenario.event.is_empty() {
         sentences.push(format!("Events: {}.", scenario.event.iter().map(event).collect::<Vec<_>>().join("; ")));
     }
-    let engine = match (result.engine.kind, &result.engine.server) {
-        (EngineKind::Sim, _) => "virtual time and a model of Redis",
-        (_, Some(server)) => server,
-        (_, None) => "a real server",
+    let engine = match (result.engine.kind, &result.engine.server, &result.probe) {
+        (EngineKind::Sim, ..) => "virtual time and a model of Redis",
+        (.., Some(probe)) => &probed::engine(probe),
+        (_, Some(server), _) => server,
+        _ => "a real server",
     };
     let trials = if scenario.trials > 1 { format!(" Medians of {} trials.", scenario.trials) } else { String::new() };
     sentences.push(format!("Engine: {} ({engine}).{trials}", result.engine.kind));
     sentences
 }
 
-fn load(scenario: &Scenario) -> String {
+fn aim(scenario: &Scenario) -> String {
     let load = &scenario.load;
     let keys = if load.keys == 1 { "one hot key".to_owned() } else { format!("{} keys", count(load.keys.into())) };
     let instances = counted(load.instances.into(), "instance", "instances");
@@ -33,6 +35,11 @@ fn load(scenario: &Scenario) -> String {
         (Start::Warm, Shape::Burst) => "just as the cached copy expires".to_owned(),
         (Start::Warm, _) => format!("with the first expiry at {}", scenario.first_expiry()),
     };
+    format!("on {keys}, {expiry}, from {instances}{workers}")
+}
+
+fn load(RunResult { scenario, probe, .. }: &RunResult) -> String {
+    let load = &scenario.load;
     let arrivals = match load.shape {
         Shape::Burst if load.spread == Default::default() => {
             format!("A burst of {}", counted(load.requests as f64, "request", "requests"))
@@ -46,7 +53,8 @@ fn load(scenario: &Scenario) -> String {
             scenario.duration()
         ),
     };
-    format!("{arrivals} on {keys}, {expiry}, from {instances}{workers}. Callers give up after {}.", load.timeout)
+    let aim = probe.as_ref().map_or_else(|| aim(scenario), |probe| probed::aim(probe, scenario));
+    format!("{arrivals} {aim}. Callers give up after {}.", load.timeout)
 }
 
 pub fn database(result: &RunResult) -> String {
@@ -57,7 +65,11 @@ pub fn database(result: &RunResult) -> String {
     }
     let tail = db.latency_p99.map(|p99| format!(" (p99 {p99})")).unwrap_or_default();
     let row = if db.row == Row::Missing { " The row is missing." } else { "" };
-    format!("The database takes {}{tail} a query and has {connections}.{row}", db.latency)
+    let model = format!("takes {}{tail} a query and has {connections}.{row}", db.latency);
+    match &result.probe {
+        Some(probe) => probed::backend(probe, &result.scenario, &model),
+        None => format!("The database {model}"),
+    }
 }
 
 fn event(event: &Event) -> String {
@@ -189,5 +201,6 @@ pub fn notes(result: &RunResult) -> Vec<String> {
             notes.push(format!("{}: errors{which}: {}.", strategy.name, kinds.join(", ")));
         }
     }
+    notes.extend(result.probe.as_ref().and_then(probed::note));
     notes
 }

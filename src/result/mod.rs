@@ -7,6 +7,7 @@ mod findings;
 mod latencies;
 mod sanity;
 mod stored;
+mod probe;
 mod summary;
 mod sweep;
 mod trial;
@@ -18,6 +19,7 @@ pub use comparison::{
 };
 pub use findings::{Finding, findings};
 pub use latencies::Latencies;
+pub use probe::{CountedBy, ExpiredBy, ProbeInfo};
 use serde::{Deserialize, Serialize, Serializer};
 pub use stored::Stored;
 use strum::Display;
@@ -47,6 +49,9 @@ pub struct RunResult {
     /// A command that repeats the run. It holds no URL of a server.
     pub command: String,
     pub engine: EngineInfo,
+    /// Only of a probe, whose scenario lists no strategy and whose one contender is `service`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<ProbeInfo>,
     #[serde(serialize_with = "keys_that_apply")]
     pub scenario: Scenario,
     pub strategies: Vec<StrategyResult>,
@@ -75,6 +80,7 @@ impl RunResult {
             name: name.to_owned(),
             command,
             engine,
+            probe: None,
             scenario: scenario.clone(),
             strategies: contenders
                 .into_iter()
@@ -115,6 +121,8 @@ pub struct EngineInfo {
 pub enum EngineKind {
     Redis,
     Sim,
+    /// The user's own service, over HTTP.
+    Probe,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

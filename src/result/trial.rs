@@ -22,7 +22,7 @@ pub struct Trial {
     pub metrics: Metrics,
     /// The percentiles that are mostly send lag: the truth is lower.
     pub upper_bounds: Vec<Metric>,
-    /// The median time of a query, once it had its connection.
+    /// The median time of a query, once it had its connection; of a probe, the rebuild time that it saw.
     pub query_ms: Option<f64>,
     /// The `errors` metric, by kind.
     pub errors: BTreeMap<String, u64>,
@@ -44,6 +44,11 @@ pub struct Trial {
 pub enum Invalid {
     LateLoad { lag_ms: f64, query_ms: f64 },
     SlowLoad { asked_ms: f64, took_ms: f64 },
+    LateProbe { lag_ms: f64, rebuild_ms: f64 },
+    SlowProbe { asked_ms: f64, took_ms: f64 },
+    NoBackendHit { clue: Option<String> },
+    CountFell,
+    CountUnsettled,
 }
 
 /// The cause, then the cure.
@@ -64,6 +69,33 @@ impl fmt::Display for Invalid {
                 millis(asked_ms),
                 millis(took_ms)
             ),
+            Self::LateProbe { lag_ms, rebuild_ms } => write!(
+                f,
+                "requests left up to {} late, over half of the {} that a rebuild was seen to take, so db_hits may \
+                 be too low. Lower the load, or slow the backend with --slow-proxy and --db-latency; if no answer \
+                 waits for the rebuild, state its time with --rebuild-time",
+                millis(lag_ms),
+                millis(rebuild_ms)
+            ),
+            Self::SlowProbe { asked_ms, took_ms } => write!(
+                f,
+                "{} of load took {} to send: this machine or the service could not keep up. \
+                 Lower --rate, or raise --connections",
+                millis(asked_ms),
+                millis(took_ms)
+            ),
+            Self::NoBackendHit { clue: Some(ref clue) } => write!(f, "nothing reached the backend: {clue}"),
+            Self::NoBackendHit { clue: None } => f.write_str(
+                "nothing reached the backend, so no rebuild was tested. Check that the counter counts this URL's \
+                 queries, that the right entry expired, and that no other cache layer answers first",
+            ),
+            Self::CountFell => f.write_str(
+                "the count fell during the trial. Count a total that only rises, and check that nothing restarted",
+            ),
+            Self::CountUnsettled => f.write_str(
+                "the count was still rising when load.timeout had passed after the last answer. \
+                 Count only this URL's queries, or raise load.timeout",
+            ),
         }
     }
 }
@@ -80,6 +112,8 @@ pub enum Outcome {
     Loaded,
     Fresh,
     Waited,
+    /// A probe's answers, which look alike from outside.
+    Answered,
 }
 
 impl Outcome {
@@ -92,6 +126,7 @@ impl Outcome {
             Self::Loaded => Metric::Loaded,
             Self::Fresh => Metric::Fresh,
             Self::Waited => Metric::Waited,
+            Self::Answered => Metric::Answered,
         }
     }
 
@@ -106,6 +141,7 @@ pub struct Timeline {
     pub slice_ms: f64,
     /// Only the outcomes that occurred.
     pub outcomes: BTreeMap<Outcome, Vec<u64>>,
+    /// This and the two peaks are empty where a probe could not see them.
     pub db_hits: Vec<u64>,
     pub db_peak: Vec<u32>,
     pub waiting_peak: Vec<u32>,
