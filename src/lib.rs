@@ -15,6 +15,7 @@
 //! | [`trial`] | arrivals, the database model, events and recording, for any engine |
 //! | [`engine`] | a clock and a cache: real Redis, or virtual time |
 //! | [`database`] | PostgreSQL or MySQL in place of the database model |
+//! | [`probe`] | the user's own HTTP service in place of a strategy |
 //! | [`runner`] | a scenario in, a result out |
 //! | [`report`] | one file a format |
 //! | [`cli`] | one file a subcommand |
@@ -25,6 +26,7 @@ pub mod cli;
 pub mod database;
 pub mod engine;
 pub mod metric;
+pub mod probe;
 pub mod report;
 pub mod result;
 pub mod runner;

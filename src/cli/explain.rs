@@ -101,7 +101,9 @@ impl Args {
         if Kind::named(&self.strategy) == Some(Kind::Xfetch) && self.scenario.is_none() && !shapes_load {
             overrides.settings.push(Setting::new("load.shape", "constant", self.strategy.clone()));
         }
-        let mut scenario = source.resolve(&overrides).map_err(|error| Failure::Input(error.to_string().replace("`--strategy`: ", "")))?;
+        let mut scenario = source
+            .resolve(&overrides)
+            .map_err(|error| Failure::Input(error.to_string().replace("`--strategy`: ", "")))?;
         if !overrides.sets("load.instances") {
             scenario.load.instances = scenario.load.instances.min(INSTANCES);
         }

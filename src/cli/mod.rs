@@ -5,6 +5,7 @@ mod database_flags;
 mod engine_flags;
 mod explain;
 mod output;
+mod probe;
 mod progress;
 mod report;
 mod run;
@@ -30,6 +31,8 @@ Examples:
   stampede run                    no protection, a mutex and logical expiry, side by side
   stampede scenarios              the shipped stories of how protections fail
   stampede run slow-rebuild       one of them
+  stampede explain mutex          a few requests through one strategy, step by step
+  stampede probe --help           does your own service let a stampede through?
 
 Exit codes: 0 fine, 1 a check failed or a regression was found, 2 bad flags or a bad file,
 3 the run could not be made, 130 interrupted"
@@ -42,6 +45,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(Box<run::Args>),
+    Probe(Box<probe::Args>),
     Sweep(Box<sweep::Args>),
     Compare(compare::Args),
     Report(report::Args),
@@ -110,6 +114,7 @@ impl Cli {
     pub fn execute(self) -> Result<(), Failure> {
         match self.command {
             Command::Run(args) => run::execute(*args),
+            Command::Probe(args) => probe::execute(*args),
             Command::Sweep(args) => sweep::execute(*args),
             Command::Compare(args) => compare::execute(args),
             Command::Report(args) => report::execute(args),

@@ -12,8 +12,8 @@ mod junit;
 mod markdown;
 pub mod outline;
 mod overview;
-pub mod sweep;
 mod probed;
+pub mod sweep;
 mod table;
 mod text;
 

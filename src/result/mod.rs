@@ -5,9 +5,9 @@
 mod comparison;
 mod findings;
 mod latencies;
+mod probe;
 mod sanity;
 mod stored;
-mod probe;
 mod summary;
 mod sweep;
 mod trial;

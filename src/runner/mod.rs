@@ -1,8 +1,8 @@
 //! A scenario in, a result out: trials in turn, and reruns of the invalid ones.
 
+pub mod handful;
 mod search;
 mod sweep;
-pub mod handful;
 
 use std::rc::Rc;
 

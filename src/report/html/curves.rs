@@ -64,7 +64,8 @@ pub fn curves(sweep: &Sweep) -> Markup {
     let of = |some: usize, all: usize| format!("{} of {}", count(some as f64), count(all as f64));
     let notes = [
         (drawn < panels.len()).then(|| format!("{} settings of the other keys are drawn.", of(drawn, panels.len()))),
-        (metrics.len() < all_metrics.len()).then(|| format!("{} metrics are drawn.", of(metrics.len(), all_metrics.len()))),
+        (metrics.len() < all_metrics.len())
+            .then(|| format!("{} metrics are drawn.", of(metrics.len(), all_metrics.len()))),
         (stride > 1).then(|| format!("The curves go through one point in {stride}.")),
         sweep.scenario.checks.is_empty().then(|| "Add a --check to have each breaking point marked.".to_owned()),
     ];
@@ -92,10 +93,13 @@ fn scale(sweep: &Sweep, metric: Metric) -> Axis {
 
 impl<'a> Along<'a> {
     fn of(sweep: &'a Sweep) -> Option<Self> {
-        let values_of = |index: usize| sweep.rows.iter().filter_map(|row| Some(row.values.get(index)?.as_str())).collect();
+        let values_of =
+            |index: usize| sweep.rows.iter().filter_map(|row| Some(row.values.get(index)?.as_str())).collect();
         let keys = (0..sweep.keys.len()).rev().map(|index| (index, values_of(index)));
-        let amounts = |values: &IndexSet<&str>| values.iter().map(|value| value.parse().ok()).collect::<Option<Vec<Amount>>>();
-        let (index, values) = keys.max_by_key(|(_, values): &(usize, IndexSet<&str>)| (values.len(), amounts(values).is_some()))?;
+        let amounts =
+            |values: &IndexSet<&str>| values.iter().map(|value| value.parse().ok()).collect::<Option<Vec<Amount>>>();
+        let (index, values) =
+            keys.max_by_key(|(_, values): &(usize, IndexSet<&str>)| (values.len(), amounts(values).is_some()))?;
         let (numbers, axis) = match amounts(&values) {
             Some(amounts) => measured_axis(&amounts),
             None => listed_axis(&values),
@@ -104,7 +108,9 @@ impl<'a> Along<'a> {
     }
 
     fn series(&self, pen: &'a Pen, name: &str, rows: &[&'a SweepRow]) -> Series<'a> {
-        let placed = |&row: &&'a SweepRow| Some((self.numbers[self.values.get_index_of(row.values.get(self.index)?.as_str())?], row));
+        let placed = |&row: &&'a SweepRow| {
+            Some((self.numbers[self.values.get_index_of(row.values.get(self.index)?.as_str())?], row))
+        };
         let mut rows: Vec<_> = rows.iter().filter(|row| row.reading.strategy == name).filter_map(placed).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         let breaks_at = rows.windows(2).find_map(|pair| match [0, 1].map(|end| pair[end].1.reading.grade()) {

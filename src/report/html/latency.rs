@@ -38,7 +38,8 @@ impl LatencyAxes {
         let shares: Vec<Vec<f64>> = series.iter().map(|(_, latencies)| shares(latencies)).collect();
         let tallest = shares.iter().flatten().copied().fold(0.0, f64::max);
         let y = Axis::rounded(tallest, 1.0, |share| format!("{}%", count(share)));
-        let x = Axis::labelled(0.0, 1.0, self.time.ticks.iter().map(|(ms, label)| (self.time.place(*ms), label.clone())));
+        let x =
+            Axis::labelled(0.0, 1.0, self.time.ticks.iter().map(|(ms, label)| (self.time.place(*ms), label.clone())));
         let chart = Chart { x: &x, y: &y };
         let shapes = html! {
             @for ((pen, _), shares) in series.iter().zip(shares) {

@@ -3,12 +3,12 @@
 use maud::{Markup, html};
 
 use super::bars::{Bar, bars};
+use super::blocks;
 use super::latency::LatencyAxes;
 use super::page::{page, recipe, section};
 use super::palette::{Pen, legend, pens};
 use super::replay::replay;
 use super::timeline::timelines;
-use super::blocks;
 use crate::metric::Metric;
 use crate::report::{outline, overview};
 use crate::result::{Finding, Latencies, RunResult, StrategyResult, Trial, findings};
@@ -50,7 +50,9 @@ fn found(result: &RunResult, contenders: &[(&Pen, &StrategyResult)]) -> Markup {
     let all = findings(result);
     let card = |found: &[Finding]| {
         let (pen, _) = contenders.iter().find(|(_, strategy)| strategy.name == found[0].strategy)?;
-        Some(html! { li class={ "card " (pen.class) } { h3 { (pen.name) } @for finding in found { p { (finding.text) } } } })
+        Some(
+            html! { li class={ "card " (pen.class) } { h3 { (pen.name) } @for finding in found { p { (finding.text) } } } },
+        )
     };
     let cards: Vec<Markup> = all.chunk_by(|a, b| a.strategy == b.strategy).filter_map(card).collect();
     blocks::items("cards findings", cards.into_iter())
@@ -59,7 +61,11 @@ fn found(result: &RunResult, contenders: &[(&Pen, &StrategyResult)]) -> Markup {
 fn numbers(result: &RunResult, contenders: &[(&Pen, &StrategyResult)]) -> Markup {
     let groups = overview::table(result);
     let side_by_side = |title, metric| {
-        let bar = |strategy: &StrategyResult| Bar { value: strategy.median(metric), text: strategy.show(metric), is_base: false };
+        let bar = |strategy: &StrategyResult| Bar {
+            value: strategy.median(metric),
+            text: strategy.show(metric),
+            is_base: false,
+        };
         bars(title, &contenders.iter().map(|&(pen, strategy)| (pen, vec![bar(strategy)])).collect::<Vec<_>>())
     };
     // A whole run's percentiles hide a short stampede.
@@ -95,8 +101,11 @@ fn numbers(result: &RunResult, contenders: &[(&Pen, &StrategyResult)]) -> Markup
 
 fn latency(contenders: &[(&Pen, &StrategyResult)]) -> Markup {
     let all: Vec<(&Pen, Latencies)> = contenders.iter().map(|&(pen, strategy)| (pen, strategy.latencies())).collect();
-    let series: Vec<(&Pen, &Latencies)> =
-        all.iter().filter(|(_, latencies)| !latencies.micros().is_empty()).map(|(pen, latencies)| (*pen, latencies)).collect();
+    let series: Vec<(&Pen, &Latencies)> = all
+        .iter()
+        .filter(|(_, latencies)| !latencies.micros().is_empty())
+        .map(|(pen, latencies)| (*pen, latencies))
+        .collect();
     let Some(axes) = LatencyAxes::covering(series.iter().map(|&(_, latencies)| latencies)) else { return html! {} };
     html! {
         (legend(series.iter().map(|&(pen, _)| pen)))

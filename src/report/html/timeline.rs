@@ -62,7 +62,11 @@ pub fn timelines(scenario: &Scenario, shown: &[(&Pen, &Timeline)]) -> Markup {
         connections,
         kinds: timelines().flat_map(|timeline| &timeline.marks).map(|mark| mark.kind).collect(),
         time: Axis::linear(column_ms * length as f64, short_time),
-        load: Axis::rounded(if connections > load * FAR_ABOVE { load } else { load.max(connections) }, 1.0, short_count),
+        load: Axis::rounded(
+            if connections > load * FAR_ABOVE { load } else { load.max(connections) },
+            1.0,
+            short_count,
+        ),
         outcomes: Axis::rounded(stacked, 1.0, short_count),
         latency: Axis::log(quickest.unwrap_or(1.0) / 2.0, slowest, short_time),
     };
@@ -98,7 +102,9 @@ impl Columns {
             merged.chain(std::iter::repeat(0.0)).take(length).collect()
         };
         let sums = |values: Vec<f64>| merge(values, |a, b| a + b);
-        let ended = |slice: usize| timeline.outcomes.values().filter_map(|counts| counts.get(slice)).map(|&n| n as f64).sum::<f64>();
+        let ended = |slice: usize| {
+            timeline.outcomes.values().filter_map(|counts| counts.get(slice)).map(|&n| n as f64).sum::<f64>()
+        };
         let ended: Vec<f64> = (0..timeline.mean_ms.len()).map(ended).collect();
         let total_ms = sums(timeline.mean_ms.iter().zip(&ended).map(|(ms, n)| ms.unwrap_or(0.0) * n).collect());
 
@@ -185,7 +191,8 @@ fn family(kind: MarkKind) -> &'static str {
 /// chart whose time starts at `origin_ms`.
 pub fn guides(time: &Axis, marks: &[Mark], origin_ms: f64) -> Markup {
     let mut seen = BTreeSet::from([MarkKind::Renewal]);
-    let in_view = |mark: &&Mark| mark.until_ms.unwrap_or(mark.at_ms) >= origin_ms && mark.at_ms - origin_ms <= time.high;
+    let in_view =
+        |mark: &&Mark| mark.until_ms.unwrap_or(mark.at_ms) >= origin_ms && mark.at_ms - origin_ms <= time.high;
     html! {
         @for mark in marks.iter().filter(in_view).filter(|mark| seen.insert(mark.kind)) {
             path class={ "guide " (family(mark.kind)) }

@@ -1,0 +1,98 @@
+//! The flags that say how a probe counts what reaches the backend, and how slow that backend is.
+
+use std::sync::Arc;
+
+use clap::builder::NonEmptyStringValueParser;
+use futures_util::future::try_join_all;
+
+use super::request::targets;
+use super::up_to_a_day;
+use crate::engine::EngineError;
+use crate::probe::{Address, Counter, Message, Origin, Route, Selector, SlowProxy, Trust};
+use crate::time::Time;
+
+const WAYS: &str = "say how to count what reaches the backend. Pass one of
+  --origin ADDR                          be the backend: a slow HTTP server for the service to call
+  --count-metric NAME --count-url URL    read a Prometheus counter
+  --count-command COMMAND                run anything that prints a running total";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Counting DB hits (choose one of the first three)")]
+pub struct BackendFlags {
+    /// Be the service's backend: a slow HTTP server that follows the db keys. A bare PORT is on loopback
+    #[arg(long, value_name = "ADDR", group = "counter")]
+    pub origin: Option<Address>,
+    /// Read this Prometheus counter, such as 'queries_total{table="shop"}'
+    #[arg(long, value_name = "NAME", group = "counter", requires = "count_url")]
+    count_metric: Option<Selector>,
+    /// Run this shell command, which prints a running total
+    #[arg(long, value_name = "COMMAND", group = "counter", value_parser = NonEmptyStringValueParser::new())]
+    count_command: Option<String>,
+    /// The page that has --count-metric; repeat it to sum over instances
+    #[arg(long, value_name = "URL", requires = "count_metric", conflicts_with_all = ["origin", "count_command"])]
+    count_url: Vec<String>,
+    /// How long the count must stand still to be final [default: 250ms for --origin; otherwise 1s, or
+    /// two rebuilds]
+    #[arg(long, value_name = "D", allow_hyphen_values = true, value_parser = up_to_a_day)]
+    pub settle: Option<Time>,
+    /// Relay TCP and delay replies by --db-latency, to slow a fast database: 5433=localhost:5432; repeatable
+    #[arg(long, value_name = "LISTEN=UPSTREAM")]
+    pub slow_proxy: Vec<Route>,
+    /// How long a rebuild takes, for a service whose answers never wait for one
+    #[arg(long, value_name = "D", allow_hyphen_values = true, value_parser = up_to_a_day)]
+    #[arg(conflicts_with_all = ["origin", "slow_proxy"])]
+    pub rebuild_time: Option<Time>,
+}
+
+/// A way of counting that has been chosen, and not yet started.
+pub enum Counting {
+    Origin(Address),
+    Outside(Counter),
+}
+
+impl BackendFlags {
+    pub fn counting(&self, trust: &Trust) -> Result<Counting, String> {
+        Ok(match (self.origin.clone(), self.count_metric.clone(), self.count_command.clone()) {
+            (Some(address), ..) => Counting::Origin(address),
+            (_, Some(selector), _) => Counting::Outside(Counter::Metric {
+                selector,
+                pages: targets(&self.count_url, &Message::default(), trust)?,
+            }),
+            (.., Some(line)) => Counting::Outside(Counter::Command(line)),
+            _ => return Err(WAYS.to_owned()),
+        })
+    }
+
+    /// Starts whatever listens for the service.
+    pub async fn start(
+        &self,
+        counting: Counting,
+        latency: Time,
+    ) -> Result<(Counter, Vec<Arc<SlowProxy>>), EngineError> {
+        let counter = match counting {
+            Counting::Origin(address) => Counter::Origin(Origin::start(&address, latency.into()).await?),
+            Counting::Outside(counter) => counter,
+        };
+        let proxies = self.slow_proxy.iter().map(|route| SlowProxy::start(route.clone(), latency.into()));
+        Ok((counter, try_join_all(proxies).await?))
+    }
+
+    /// The files that the origin and the proxies hold for each connection of the service's.
+    pub fn files_per_query(&self) -> usize {
+        usize::from(self.origin.is_some()) + 2 * self.slow_proxy.len()
+    }
+
+    /// These flags again, with a placeholder for whatever may be a secret.
+    pub fn shown(&self) -> Vec<(&'static str, Option<String>)> {
+        let mut flags = vec![
+            ("--origin", self.origin.as_ref().map(Address::to_string)),
+            ("--count-metric", self.count_metric.as_ref().map(Selector::to_string)),
+            ("--count-command", self.count_command.as_ref().map(|_| "COMMAND".to_owned())),
+            ("--settle", self.settle.map(|quiet| quiet.to_string())),
+            ("--rebuild-time", self.rebuild_time.map(|time| time.to_string())),
+        ];
+        flags.extend(self.count_url.iter().map(|_| ("--count-url", Some("URL".to_owned()))));
+        flags.extend(self.slow_proxy.iter().map(|_| ("--slow-proxy", Some("LISTEN=UPSTREAM".to_owned()))));
+        flags
+    }
+}

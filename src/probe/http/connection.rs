@@ -1,0 +1,96 @@
+//! One connection to a target, and one request at a time over it.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::response::Response;
+use super::{Fault, Target};
+
+const BUFFER_BYTES: usize = 64 << 10;
+/// A body that never pauses must not keep the other requests, or its own timeout, from their turn.
+const READS_IN_A_ROW: u32 = 8;
+
+trait Stream: AsyncRead + AsyncWrite + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
+
+pub struct Connection(Box<dyn Stream>);
+
+impl Connection {
+    pub async fn open(target: &Target) -> Result<Self, Fault> {
+        let socket = match target.address.get() {
+            Some(address) => TcpStream::connect(address).await?,
+            None => TcpStream::connect((target.host.as_str(), target.port)).await?,
+        };
+        target.address.set(Some(socket.peer_addr()?));
+        socket.set_nodelay(true)?;
+        Ok(Self(match &target.tls {
+            Some((connector, name)) => Box::new(connector.connect(name.clone(), socket).await?),
+            None => Box::new(socket),
+        }))
+    }
+
+    /// False once the server has closed it, as servers do with idle ones, or has spoken unasked.
+    pub fn is_usable(&mut self) -> bool {
+        self.poll_read(&mut Context::from_waker(Waker::noop()), &mut [0]).is_pending()
+    }
+
+    fn poll_read(&mut self, context: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        let mut buffer = ReadBuf::new(buffer);
+        Poll::Ready(match ready!(Pin::new(&mut self.0).poll_read(context, &mut buffer)) {
+            // Many servers close TLS without a goodbye.
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(0),
+            read => read.map(|()| buffer.filled().len()),
+        })
+    }
+}
+
+pub struct Client {
+    buffer: RefCell<Vec<u8>>,
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Self { buffer: RefCell::new(vec![0; BUFFER_BYTES]) }
+    }
+}
+
+impl Client {
+    /// Sends the target's request and reads the whole response, whose body goes to `body` in pieces.
+    pub async fn exchange(
+        &self,
+        connection: &mut Connection,
+        target: &Target,
+        mut body: impl FnMut(&[u8]),
+    ) -> Result<Response, Fault> {
+        connection.0.write_all(&target.request).await?;
+        connection.0.flush().await?;
+        let mut response = Response::new(target.is_head);
+        loop {
+            for _ in 0..READS_IN_A_ROW {
+                let read = poll_fn(|context| {
+                    let mut buffer = self.buffer.borrow_mut();
+                    Poll::Ready(match ready!(connection.poll_read(context, &mut buffer))? {
+                        0 => response.close(),
+                        length => response.feed(&buffer[..length], &mut body),
+                    })
+                });
+                read.await?;
+                if response.is_complete() {
+                    return Ok(response);
+                }
+            }
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// One request on a connection of its own. Returns the status.
+    pub async fn fetch(&self, target: &Target, body: impl FnMut(&[u8])) -> Result<u16, Fault> {
+        Ok(self.exchange(&mut Connection::open(target).await?, target, body).await?.status)
+    }
+}

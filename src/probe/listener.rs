@@ -1,0 +1,107 @@
+//! Where the built-in origin and the slow proxy take connections.
+
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::str::FromStr;
+use std::time::Duration;
+
+use tokio::net::{TcpSocket, TcpStream};
+
+use crate::engine::EngineError;
+
+/// A stampede arrives all at once. The system lowers this to its own limit.
+const BACKLOG: u32 = 65_535;
+const PAUSE_WHEN_OUT_OF_FILES: Duration = Duration::from_millis(5);
+
+/// `HOST:PORT`, or a port of the loopback address.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Address {
+    pub host: String,
+    pub port: u16,
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (host, port) = text.trim().rsplit_once(':').unwrap_or(("", text.trim()));
+        let port = port.parse().ok().filter(|&port| port > 0 && !host.contains(['/', '@', ' ']));
+        let host = match host.trim_matches(['[', ']']) {
+            "" => Ipv4Addr::LOCALHOST.to_string(),
+            host => host.to_owned(),
+        };
+        Ok(Self { host, port: port.ok_or("write PORT or HOST:PORT, with a port from 1 to 65535")? })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
+/// Serves each connection in a task of its own, for as long as the runtime lives.
+pub async fn listen<Work>(
+    address: &Address,
+    serve: impl Fn(TcpStream) -> Work + Send + 'static,
+) -> Result<(), EngineError>
+where
+    Work: Future<Output: Send> + Send + 'static,
+{
+    let bind = async {
+        let found = tokio::net::lookup_host((address.host.as_str(), address.port)).await?;
+        let local = found.min_by_key(SocketAddr::is_ipv6).ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+        let socket = if local.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows this would let it take a port that is in use.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(local)?;
+        socket.listen(BACKLOG)
+    };
+    let listener = bind.await.map_err(|error| {
+        EngineError(format!("cannot listen on {address}: {error}. Choose a free port of this machine"))
+    })?;
+    tokio::spawn(async move {
+        loop {
+            match listener.accept().await {
+                Ok((socket, _)) => {
+                    socket.set_nodelay(true).ok();
+                    tokio::spawn(serve(socket));
+                }
+                Err(_) => tokio::time::sleep(PAUSE_WHEN_OUT_OF_FILES).await,
+            }
+        }
+    });
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::probe::seeded;
+
+    #[test]
+    fn a_bare_port_is_on_loopback() {
+        for (typed, meant) in
+            [("81", "127.0.0.1:81"), (":81", "127.0.0.1:81"), ("[::1]:81", "[::1]:81"), ("db:81", "db:81")]
+        {
+            assert_eq!(typed.parse::<Address>().unwrap().to_string(), meant);
+        }
+        for typed in ["", "0", "db", "db:65536", "http://db:81"] {
+            assert!(typed.parse::<Address>().is_err(), "{typed}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn an_address_reads_back_as_it_is_shown(typed in "[\\[\\]:a.é /]{0,5}:?[0-9]{0,5}") {
+            if let Ok(address) = typed.parse::<Address>() {
+                prop_assert_eq!(address.to_string().parse(), Ok(address));
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Fires a stampede at the user's own HTTP service, and counts what reaches its backend.
+//!
+//! A trial warms the service, opens its connections, lets the entry expire, fires, and waits for
+//! the count to settle. Arrivals, timeouts, recording and the database model are [`crate::trial`]'s.
+
+mod counter;
+mod expectation;
+mod expiry;
+mod http;
+mod listener;
+mod measurement;
+mod origin;
+mod pool;
+mod prometheus;
+mod service;
+mod shell;
+mod slow_proxy;
+mod volley;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use counter::Counter;
+use counter::{Reading, Settling};
+pub use expectation::Expectation;
+pub use expiry::{Expiry, RedisKey};
+pub use http::{Client, Message, Target, Trust};
+pub use listener::Address;
+use measurement::Count;
+pub use origin::Origin;
+pub use pool::Connections;
+use pool::Pool;
+pub use prometheus::Selector;
+pub use service::{Patience, Service};
+pub use slow_proxy::{Route, SlowProxy};
+use volley::Volley;
+
+use crate::engine::{EngineError, real_time};
+use crate::result::{MarkKind, Trial};
+use crate::scenario::Scenario;
+use crate::time::Time;
+use crate::trial::{Arrivals, Counts, Database};
+
+/// How long a count must stand still. The origin also shows whether a query is under way; any
+/// other count may rise only as a query ends, or be published late.
+const QUIET_OF_ORIGIN: Duration = Duration::from_millis(250);
+const QUIET_OF_OTHERS: Duration = Duration::from_secs(1);
+
+pub struct Probe {
+    pub scenario: Scenario,
+    pub service: Rc<Service>,
+    pub connections: Connections,
+    pub health_check: Option<Target>,
+    pub patience: Patience,
+    /// Requests to each instance before each trial.
+    pub warm_up: u32,
+    pub expiry: Expiry,
+    pub counter: Rc<Counter>,
+    pub proxies: Vec<Arc<SlowProxy>>,
+    /// How long the count must stand still, if the user says.
+    pub settle: Option<Time>,
+    /// What a rebuild is known to take outside any trial: stated, or seen in a warm-up that missed.
+    pub rebuild_time: Cell<Time>,
+}
+
+impl Probe {
+    /// Dropping it at any point ends the trial, and leaves nothing of it running.
+    pub async fn trial(&self, number: u32, progress: &mut dyn FnMut(Counts)) -> Result<Trial, EngineError> {
+        self.wait_until_ready().await?;
+        let filled = self.warm().await?;
+        let lead_in = self.scenario.first_expiry().into();
+        self.expiry.prepare(filled, lead_in).await?;
+        let before = self.counter.read().await?.total;
+        let pool = Pool::open(&self.service.targets, self.connections, self.scenario.load.timeout.into()).await?;
+        let start = self.expiry.schedule(filled, lead_in).await?;
+        let volley = Rc::new(Volley::new(self.service.clone(), &self.scenario, self.connections, pool, start));
+
+        let relayed: Vec<u64> = self.proxies.iter().map(|proxy| proxy.pieces_delayed()).collect();
+        let (end, after) = self.play(&volley, number, progress).await?;
+        let mut recorder = volley.callers.recorder();
+        let is_recorded = self.counter.origin().is_some();
+        if !is_recorded {
+            let used = self.proxies.iter().zip(relayed).filter(|(proxy, before)| proxy.pieces_delayed() > *before);
+            let seen = [volley.slowest_answer.get(), self.rebuild_time.get()];
+            recorder.time_query(used.map(|(proxy, _)| proxy.delay.into()).chain(seen).max().unwrap_or_default());
+        }
+        Ok(measurement::conclude(recorder.finish(end), Count { before, after, is_recorded }, self.proxy_failure()))
+    }
+
+    async fn wait_until_ready(&self) -> Result<(), EngineError> {
+        for target in self.service.targets.iter().chain(self.counter.pages()) {
+            service::wait_for_port(target, self.patience).await?;
+        }
+        match &self.health_check {
+            Some(check) => self.service.wait_for_health(check, self.patience).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Returns when the backend is at rest, with the instant by which the entry was stored.
+    async fn warm(&self) -> Result<Instant, EngineError> {
+        // A service that is still starting may have no count yet. If it stays so, the next reading fails.
+        let cold = self.counter.read().await.ok();
+        let warmed = self.service.warm(self.warm_up, self.patience).await;
+        let warm_up = warmed.map_err(|error| self.proxy_failure().map_or(error, EngineError))?;
+        let warmed_at = Instant::now();
+        // A short TTL may run out while the count settles, and a background rebuild store the key only then.
+        let was_stored = match self.expiry.key() {
+            Some(key) => key.exists().await?,
+            None => true,
+        };
+        let settling = self.settling(warm_up.slowest.into());
+        let warm = self.counter.settle(settling).await?.ok_or_else(|| {
+            let cure = "count only this URL's queries, with a label selector or a backend of its own";
+            EngineError(format!("the count keeps moving with no load on the service: {cure}"))
+        })?;
+        if let Some(key) = self.expiry.key().filter(|_| !was_stored)
+            && !key.exists().await?
+        {
+            let wrong_answer = warm_up.fault.map(|fault| format!("the service gave a wrong answer ({fault})"));
+            return Err(key.missing(self.proxy_failure().or(wrong_answer)));
+        }
+        if cold.is_some_and(|cold| warm.total > cold.total) && self.rebuild_time.get() == Time::ZERO {
+            self.rebuild_time.set(warm_up.slowest.into());
+        }
+        // The last request may have started a rebuild in the background.
+        Ok(warmed_at + Duration::from(self.rebuild_time.get().max(self.scenario.db.latency)))
+    }
+
+    fn settling(&self, slowest_answer: Time) -> Settling {
+        let rebuild = slowest_answer.max(self.rebuild_time.get()).max(self.scenario.db.latency);
+        let quiet = match self.counter.origin() {
+            Some(_) => QUIET_OF_ORIGIN,
+            None => QUIET_OF_OTHERS.max((rebuild * 2.0).into()),
+        };
+        Settling { quiet: self.settle.map_or(quiet, Duration::from), patience: self.scenario.load.timeout.into() }
+    }
+
+    /// Fires, and returns when the last request ended and the count once it had settled.
+    async fn play(
+        &self,
+        volley: &Rc<Volley>,
+        number: u32,
+        progress: &mut dyn FnMut(Counts),
+    ) -> Result<(Time, Option<Reading>), EngineError> {
+        let Volley { executor, callers, start, .. } = &**volley;
+        let _cleared = ClearOnDrop(executor);
+        let expiry = self.scenario.first_expiry();
+        if self.warm_up > 0 {
+            callers.recorder().mark(MarkKind::Expiry, expiry, None);
+        }
+        match self.counter.origin() {
+            Some(origin) => {
+                origin.follow(Database::new(executor.clone(), callers.clone(), &self.scenario, number, None), executor);
+            }
+            // A total does not show when the rebuilds were, so lateness counts at any time.
+            None => callers.recorder().saw_rebuild(Time::NEVER),
+        }
+        let outcome = Rc::new(RefCell::new(None));
+        executor.spawn({
+            let (volley, counter, outcome) = (volley.clone(), self.counter.clone(), outcome.clone());
+            let (arrivals, settling) = (Arrivals::new(&self.scenario, number, expiry), self.settling(Time::ZERO));
+            async move {
+                volley.fire(arrivals).await;
+                let end = volley.executor.now();
+                let settled = volley.executor.outside(counter.settle(settling)).await;
+                outcome.replace(Some(settled.map(|reading| (end, reading))));
+                volley.executor.stop();
+            }
+        });
+        real_time::drive(executor, *start, |_, _| {}, &mut || progress(callers.recorder().counts())).await;
+        outcome.take().expect("only that task stops the executor")
+    }
+
+    fn proxy_failure(&self) -> Option<String> {
+        self.proxies.iter().find_map(|proxy| proxy.failure())
+    }
+}
+
+/// An executor's tasks hold on to it, and to their connections.
+struct ClearOnDrop<'a>(&'a crate::task::Executor);
+
+impl Drop for ClearOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.clear();
+    }
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

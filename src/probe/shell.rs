@@ -1,0 +1,31 @@
+//! Runs the user's own commands. No error quotes one, since it may hold a password.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::{self, AsyncReadExt};
+use tokio::process::Command;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const KEPT_BYTES: u64 = 4096;
+const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
+
+/// The start of what it prints, or how it failed. What it says on stderr goes to ours.
+pub async fn run(line: &str) -> Result<String, String> {
+    let finish = async {
+        let mut shell = Command::new(SHELL[0]);
+        let mut child =
+            shell.args([SHELL[1], line]).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let mut stdout = child.stdout.take().expect("it was piped").take(KEPT_BYTES);
+        let mut printed = Vec::new();
+        stdout.read_to_end(&mut printed).await?;
+        io::copy(&mut stdout.into_inner(), &mut io::sink()).await?;
+        io::Result::Ok((child.wait().await?, printed))
+    };
+    match tokio::time::timeout(PATIENCE, finish).await {
+        Ok(Ok((status, printed))) if status.success() => Ok(String::from_utf8_lossy(&printed).into_owned()),
+        Ok(Ok((status, _))) => Err(format!("failed ({status}). Make it succeed in a shell first")),
+        Ok(Err(error)) => Err(format!("could not be run: {error}")),
+        Err(_) => Err("did not end within 60 s. What it leaves running must not keep its stdout".to_owned()),
+    }
+}

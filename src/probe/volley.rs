@@ -1,0 +1,89 @@
+//! The load of one trial: sends each request when it is due, and gives it its outcome.
+
+use std::cell::Cell;
+use std::pin::pin;
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::http::{Connection, Fault};
+use super::pool::{Connections, Pool};
+use super::service::Service;
+use crate::result::Outcome;
+use crate::scenario::Scenario;
+use crate::task::Executor;
+use crate::time::Time;
+use crate::trial::{Arrivals, Attempt, Callers, Recorder};
+
+pub struct Volley {
+    pub executor: Rc<Executor>,
+    pub callers: Rc<Callers>,
+    /// The trial's time 0.
+    pub start: Instant,
+    /// The longest that the service took over a right answer, from when the request left.
+    pub slowest_answer: Cell<Time>,
+    service: Rc<Service>,
+    pool: Pool,
+    reuses_connections: bool,
+}
+
+impl Volley {
+    pub fn new(
+        service: Rc<Service>,
+        scenario: &Scenario,
+        connections: Connections,
+        pool: Pool,
+        start: Instant,
+    ) -> Self {
+        let executor = Rc::<Executor>::default();
+        let recorder = Recorder::new(scenario, scenario.first_expiry());
+        // A retry is sent as its first try times out, before that has given its place back.
+        let window = if connections.are_single_use { usize::MAX } else { connections.most };
+        Self {
+            callers: Rc::new(Callers::new(executor.clone(), &scenario.load, recorder, window)),
+            executor,
+            start,
+            slowest_answer: Cell::default(),
+            service,
+            pool,
+            // Some servers spend a thread on each connection that stays open.
+            reuses_connections: !connections.are_single_use,
+        }
+    }
+
+    /// Returns when every request has its outcome.
+    pub async fn fire(self: &Rc<Self>, arrivals: Arrivals) {
+        self.callers.drive(arrivals, |attempt| self.executor.spawn(self.clone().attempt(attempt))).await;
+        self.pool.close();
+    }
+
+    async fn attempt(self: Rc<Self>, attempt: Attempt) {
+        let request = pin!(self.executor.outside(self.request(&attempt)));
+        if let Some(answer) = self.executor.before(attempt.deadline, request).await {
+            let outcome = if answer.is_ok() { Outcome::Answered } else { Outcome::Errors };
+            match (self.callers.finish(&attempt, outcome), answer) {
+                (true, Err(fault)) => self.callers.recorder().name_error(&fault.to_string()),
+                (_, Ok(sent)) => self.slowest_answer.update(|slowest| slowest.max(self.executor.now() - sent)),
+                (false, Err(_)) => {}
+            }
+        }
+        self.callers.under_way();
+    }
+
+    /// Returns when the request left, if its answer was right.
+    async fn request(&self, attempt: &Attempt) -> Result<Time, Fault> {
+        let Service { targets, expectation, client } = &*self.service;
+        let instance = usize::from(attempt.instance);
+        let mut connection = match self.pool.take(instance) {
+            Some(connection) => connection,
+            None => Box::pin(Connection::open(&targets[instance])).await?,
+        };
+        let sent = Time::from(self.start.elapsed());
+        self.callers.sent(attempt.number, sent - attempt.due);
+        let mut inspection = expectation.inspect();
+        let response = client.exchange(&mut connection, &targets[instance], |piece| inspection.see(piece)).await?;
+        if response.keeps_alive && self.reuses_connections {
+            self.pool.put_back(instance, connection);
+        }
+        inspection.verdict(response.status).map(|()| sent)
+    }
+}
