@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::{Ran, Stampede, stampede};
+use crate::support::{Ran, Stampede, blocks, stampede};
 
 const PAGE: &str = include_str!("../../docs/ci.md");
 const SCENARIO: &str = "\
@@ -13,11 +13,6 @@ db.latency = '225ms'
 [strategy.mutex]
 ";
 
-fn blocks(language: &str) -> Vec<&'static str> {
-    let fenced = PAGE.split("```").skip(1).step_by(2);
-    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
-}
-
 /// In a repository whose one commit holds the `tracked` files, and whose scenario has since gained these lines.
 fn job(tracked: &str, change: &str) -> Ran {
     let program = Path::new(Stampede::PROGRAM).parent().unwrap().display();
@@ -26,7 +21,7 @@ fn job(tracked: &str, change: &str) -> Ran {
          cat change >> stampede.toml && bash stampede-ci.sh HEAD"
     );
     stampede("")
-        .file("stampede-ci.sh", blocks("bash")[0])
+        .file("stampede-ci.sh", blocks(PAGE, "bash")[0])
         .file("stampede.toml", SCENARIO)
         .file("change", change)
         .env("PATH", format!("{program}:{}", std::env::var("PATH").unwrap()))
@@ -40,7 +35,7 @@ fn a_harmless_change_passes_and_leaves_the_files_that_the_jobs_name() {
     let ran = job(".", "# a comment").exits(0);
     assert!(ran.read("stampede-out/summary.md").contains("No regression"));
     assert!(ran.read("stampede-out/checks.xml").contains("<testcase"));
-    let jobs = blocks("yaml");
+    let jobs = blocks(PAGE, "yaml");
     assert_eq!(jobs.len(), 2);
     for job in jobs {
         assert!(job.contains("bash stampede-ci.sh"));

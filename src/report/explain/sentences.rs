@@ -101,7 +101,7 @@ impl Story<'_> {
 
 fn answer(outcome: Outcome) -> &'static str {
     match outcome {
-        Outcome::Fresh => "answer(s) at once",
+        Outcome::Fresh | Outcome::Answered => "answer(s) at once",
         Outcome::Waited => "answer(s), having waited",
         Outcome::Loaded => "answer(s) with the queried row",
         Outcome::Stale => "answer(s) with the stale value",

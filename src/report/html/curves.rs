@@ -159,12 +159,8 @@ impl<'a> Along<'a> {
 }
 
 fn measured_axis(amounts: &[Amount]) -> (Vec<f64>, Axis) {
-    let number = |amount: &Amount| match *amount {
-        Amount::Duration(time) => time.as_secs() * 1e3,
-        _ => amount.number(),
-    };
-    let is_time = amounts.iter().any(|amount| matches!(amount, Amount::Duration(_)));
-    let numbers: Vec<f64> = amounts.iter().map(number).collect();
+    let is_time = amounts.iter().any(|amount| matches!(amount, Amount::Time(_)));
+    let numbers: Vec<f64> = amounts.iter().map(|amount| amount.number()).collect();
     let least_step = if numbers.iter().all(|number| number.fract() == 0.0) { 1.0 } else { 0.0 };
     let axis = Axis::fitting(numbers.iter().copied(), least_step, if is_time { short_time } else { short_count });
     (numbers, axis)

@@ -5,6 +5,8 @@
 mod binary;
 mod certificates;
 pub mod edit;
+mod nginx;
+mod pages;
 mod redis;
 mod server;
 mod simulation;
@@ -12,6 +14,8 @@ mod sql;
 
 pub use binary::{Ran, Running, Stampede, stampede};
 pub use certificates::Certificates;
+pub use nginx::Nginx;
+pub use pages::blocks;
 pub use server::{Server, free_port, output_of, wait_until};
 pub use simulation::{Simulated, simulate, simulate_all, simulate_scenario};
 pub use sql::Sql;
