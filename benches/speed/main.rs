@@ -8,6 +8,8 @@ mod database;
 mod gates;
 mod hits;
 mod measure;
+mod probe;
+mod replay;
 mod scale;
 mod sim;
 
@@ -16,6 +18,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("scale", scale::run),
     ("sim", sim::run),
     ("database", database::run),
+    ("probe", probe::run),
+    ("replay", replay::run),
     ("sweeps", gates::sweeps),
     ("reports", gates::reports),
     ("alarms", alarms::run),

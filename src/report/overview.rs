@@ -48,7 +48,8 @@ fn load(RunResult { scenario, probe, .. }: &RunResult) -> String {
             format!("A burst of {} over {}", counted(load.requests as f64, "request", "requests"), load.spread)
         }
         shape => format!(
-            "A {shape} load of {} a second for {}",
+            "A {} load of {} a second for {}",
+            if shape == Shape::Poisson { "Poisson" } else { "constant" },
             counted(load.rate, "request", "requests"),
             scenario.duration()
         ),

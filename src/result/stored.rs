@@ -11,7 +11,7 @@ use serde_json::error::Category;
 use super::{FORMAT, RunResult, Sweep, sanity};
 use crate::words::printable;
 
-/// `docs/formats.md` states both for users.
+/// `docs/results.md` states both for users.
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Each takes far more memory than file, for its histogram. No run makes more.
 const MAX_TRIALS: usize = 32_000;

@@ -8,7 +8,8 @@ use crate::support::{blocks, stampede};
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain([root.join("README.md")]);
+    let pages =
+        docs.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain([root.join("README.md")]);
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -46,7 +47,8 @@ fn every_metric_and_scenario_key_is_documented() {
     let manual = [include_str!("../../docs/scenarios.md"), include_str!("../../docs/strategies.md")].concat();
     let schema: serde_json::Value = serde_json::from_str(&stampede("schema").run().stdout).unwrap();
     let tables = schema["$defs"].as_object().unwrap().values().chain([&schema]);
-    let keys: Vec<_> = tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys()).collect();
+    let keys: Vec<_> =
+        tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys()).collect();
     assert!(keys.len() > 40);
     for key in keys {
         assert!([format!("`{key}`"), format!("[{key}")].iter().any(|word| manual.contains(word)), "{key}");

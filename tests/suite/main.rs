@@ -9,6 +9,8 @@ mod compare;
 mod conformance;
 mod databases;
 mod deployments;
+mod docs;
+mod explain;
 mod exports;
 mod gate_flags;
 mod html;

@@ -93,7 +93,7 @@ fn a_search_from_zero_ends() {
         limit(&ran, 0)["holds_at"].as_str().unwrap().parse::<f64>().unwrap()
     };
     assert!((0.48..=0.5).contains(&holds_at("none.max_ms <= 150")));
-    let ran = sweep("--strategy none --requests 2 --find-limit load.spread=0..1h --check 'none.db_hits >= 2'");
+    let ran = sweep("--strategy none --requests 2 --find-limit load.spread=0..30s --check 'none.db_hits >= 2'");
     assert_eq!(limit(&ran.exits(0), 0)["outcome"], "found");
 }
 

@@ -9,7 +9,12 @@ const SENTENCE_CHARS: usize = 1_000;
 const CELL_CHARS: usize = 200;
 const LIST_BYTES: usize = 20_000;
 
+/// One line of a user's text.
 pub fn clip(text: &str, most_chars: usize) -> String {
+    printable(&shorten(text, most_chars))
+}
+
+pub fn shorten(text: &str, most_chars: usize) -> String {
     match text.char_indices().nth(most_chars) {
         Some((end, _)) => format!("{}… (cut short here; the JSON has it all)", &text[..end]),
         None => text.to_owned(),
@@ -32,8 +37,9 @@ fn within(bytes: usize, items: impl ExactSizeIterator<Item = Markup>) -> (Markup
     (PreEscaped(shown), note)
 }
 
-fn sentence(text: &str) -> String {
-    clip(&printable(text), SENTENCE_CHARS)
+/// No line breaks between a number and its milliseconds.
+pub fn sentence(text: &str) -> String {
+    clip(text, SENTENCE_CHARS).replace(" ms", "\u{a0}ms")
 }
 
 pub fn prose(texts: &[String]) -> Markup {
@@ -87,7 +93,7 @@ pub fn table(table: &Table, bytes: usize) -> Markup {
 fn cells(texts: &[String], labels: usize, is_header: bool) -> Markup {
     html! {
         @for (column, text) in texts.iter().enumerate() {
-            @let (text, is_label) = (clip(&printable(text), CELL_CHARS), column < labels);
+            @let (text, is_label) = (clip(text, CELL_CHARS), column < labels);
             @if is_header { th.label[is_label] { (text) } } @else if is_label { td.label { (text) } } @else { td { (text) } }
         }
     }

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::blocks::{clip, prose};
+use super::blocks::{clip, prose, shorten};
 use crate::result::RunResult;
 
 /// The page can load nothing, whatever a later change or a user's text puts in it.
@@ -56,7 +56,7 @@ pub fn recipe(run: &RunResult) -> Markup {
         pre.command { code { (clip(&run.command, COMMAND_CHARS)) } }
         details {
             summary { "The scenario, with every default filled in" }
-            pre.scenario { code { (clip(&scenario_toml(run), SCENARIO_CHARS)) } }
+            pre.scenario { code { (shorten(&scenario_toml(run), SCENARIO_CHARS)) } }
         }
     }
 }

@@ -51,7 +51,7 @@ fn found(result: &RunResult, contenders: &[(&Pen, &StrategyResult)]) -> Markup {
     let card = |found: &[Finding]| {
         let (pen, _) = contenders.iter().find(|(_, strategy)| strategy.name == found[0].strategy)?;
         Some(
-            html! { li class={ "card " (pen.class) } { h3 { (pen.name) } @for finding in found { p { (finding.text) } } } },
+            html! { li class={ "card " (pen.class) } { h3 { (pen.name) } @for finding in found { p { (blocks::sentence(&finding.text)) } } } },
         )
     };
     let cards: Vec<Markup> = all.chunk_by(|a, b| a.strategy == b.strategy).filter_map(card).collect();
