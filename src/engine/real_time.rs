@@ -1,25 +1,45 @@
 //! Turns an executor by the real clock, inside tokio, so that its tasks can wait on sockets.
 
 use std::future::poll_fn;
+use std::hint::black_box;
 use std::pin::pin;
+use std::rc::Rc;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
 use tokio::runtime::{Builder, Runtime};
 
 use super::EngineError;
+use crate::scenario::{Scenario, Shape};
 use crate::task::Executor;
 use crate::time::Time;
+use crate::trial::Plan;
 
 /// Tokio's timers round up to a millisecond and so does the sleep under them, while a cache hit
 /// takes a tenth of that. So the last stretch before a due time is spent polling, not asleep.
 const AWAKE_BEFORE: Time = Time::millis(2);
 const TICK: Time = Time::millis(50);
+const BYTES_A_REQUEST: u64 = 450;
+const MOST_BYTES_PREPARED: u64 = 256 << 20;
 
 pub fn runtime() -> Result<Runtime, EngineError> {
     Builder::new_current_thread().enable_all().build().map_err(|error| {
         EngineError(format!("cannot start the event loop: {error}. If it is short of files, raise `ulimit -n`"))
     })
+}
+
+/// The first touch of memory can take ten times as long as sending the requests that fill it. So a
+/// burst's is touched now, and given back to the allocator just before the burst asks for it.
+pub fn prepare_memory(executor: &Rc<Executor>, plan: &Plan) {
+    let Scenario { load, db, .. } = &plan.scenario;
+    if load.shape == Shape::Burst && load.spread < db.latency {
+        let memory = black_box(vec![1_u8; (load.requests * BYTES_A_REQUEST).min(MOST_BYTES_PREPARED) as usize]);
+        let (clock, soon_before) = (executor.clone(), plan.burst_at - AWAKE_BEFORE * 2.0);
+        executor.spawn(async move {
+            clock.sleep_until(soon_before).await;
+            drop(memory);
+        });
+    }
 }
 
 /// Runs until the executor is stopped; its time 0 is `origin`. `io` is called before and after

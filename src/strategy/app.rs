@@ -25,6 +25,8 @@ impl Value {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+// A word wide, or every `Answer` is copied in overlapping pieces, which stalls the processor.
+#[repr(u64)]
 pub enum Failure {
     /// Counted as `empty`, not as an error.
     #[strum(to_string = "not in the cache")]

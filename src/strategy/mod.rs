@@ -26,7 +26,7 @@ pub async fn serve(app: &impl App) -> Answer {
         Kind::Xfetch => xfetch::serve(app).await,
         Kind::Lease => lease::serve(app).await,
     };
-    if answer != Err(Failure::CacheDown) || !app.queries_when_cache_fails() {
+    if !matches!(answer, Err(Failure::CacheDown)) || !app.queries_when_cache_fails() {
         return answer;
     }
     singleflight::shared(app, || app.query()).await

@@ -15,21 +15,25 @@ pub async fn serve(app: &impl App) -> Answer {
 
 pub async fn on_miss(app: &impl App) -> Answer {
     let give_up_at = app.now() + app.settings().max_wait.unwrap_or(Time::NEVER);
-    let answer = loop {
+    loop {
         if app.try_lock(app.settings().lock_ttl).await? {
             return rebuild_and_unlock(app).await;
         }
         wait(app, give_up_at).await?;
         if let Some(value) = app.get().await? {
-            break Ok(value);
+            return leave_as_loser(app, Ok(value)).await;
         }
         if app.now() >= give_up_at {
-            break match app.settings().after_max_wait {
+            let answer = match app.settings().after_max_wait {
                 AfterMaxWait::Error => Err(Failure::WaitedTooLong),
                 AfterMaxWait::Query => query_and_fill(app).await,
             };
+            return leave_as_loser(app, answer).await;
         }
-    };
+    }
+}
+
+async fn leave_as_loser(app: &impl App, answer: Answer) -> Answer {
     if app.settings().release == Release::Always {
         // The tutorials' `finally { unlock }`, which a loser runs too.
         app.delete_lock().await.ok();
@@ -47,13 +51,10 @@ async fn wait(app: &impl App, give_up_at: Time) -> Result<(), Failure> {
 }
 
 pub async fn rebuild_and_unlock(app: &impl App) -> Answer {
-    let answer = if app.settings().renew {
-        let lock_ttl = app.settings().lock_ttl;
-        let renew = async || _ = app.renew_lock(lock_ttl).await;
-        app.with_chore(lock_ttl * (1.0 / 3.0), renew, async || rebuild(app).await).await
-    } else {
-        rebuild(app).await
-    };
+    let lock_ttl = app.settings().lock_ttl;
+    let period = if app.settings().renew { lock_ttl * (1.0 / 3.0) } else { Time::NEVER };
+    let renew = async || _ = app.renew_lock(lock_ttl).await;
+    let answer = app.with_chore(period, renew, async || rebuild(app).await).await;
     // If unlocking fails, the lock's TTL does it.
     match app.settings().release {
         Release::Token => app.unlock().await.ok(),

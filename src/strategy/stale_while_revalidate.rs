@@ -6,9 +6,11 @@ use super::singleflight::shared;
 use super::{Answer, App, mutex};
 
 pub async fn serve(app: &impl App) -> Answer {
-    match app.get().await? {
-        None => shared(app, || mutex::on_miss(app)).await,
-        Some(value) if app.now() < value.expires_at => Ok(value),
-        Some(old) => shared(app, move || serve_and_refresh(app, old)).await,
+    let Some(value) = app.get().await? else {
+        return shared(app, || mutex::on_miss(app)).await;
+    };
+    if app.now() < value.expires_at {
+        return Ok(value);
     }
+    shared(app, move || serve_and_refresh(app, value)).await
 }

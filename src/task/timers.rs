@@ -7,8 +7,8 @@ use crate::time::Time;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Timer {
     time: Time,
-    /// Timers for one instant fire in the order they were set.
-    order: u64,
+    /// Timers for one instant fire in the order they were set. Wrapping can only swap such a tie.
+    order: u32,
     task: TaskId,
 }
 
@@ -16,14 +16,14 @@ struct Timer {
 /// that sleep equally long, so those queue in a line and only the rest pay for a heap.
 #[derive(Default)]
 pub struct Timers {
-    set_so_far: u64,
+    set_so_far: u32,
     line: VecDeque<Timer>,
     others: BinaryHeap<Reverse<Timer>>,
 }
 
 impl Timers {
     pub fn add(&mut self, time: Time, task: TaskId) {
-        self.set_so_far += 1;
+        self.set_so_far = self.set_so_far.wrapping_add(1);
         while let Some(later) = self.line.pop_back_if(|last| last.time > time) {
             self.others.push(Reverse(later));
         }
@@ -36,7 +36,7 @@ impl Timers {
 
     pub fn take_due(&mut self, now: Time) -> Option<TaskId> {
         let first = *self.first().filter(|timer| timer.time <= now)?;
-        if self.line.pop_front_if(|timer| timer.order == first.order).is_none() {
+        if self.line.pop_front_if(|timer| *timer == first).is_none() {
             self.others.pop();
         }
         Some(first.task)

@@ -66,6 +66,7 @@ impl Arrivals {
 impl Iterator for Arrivals {
     type Item = Arrival;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Arrival> {
         let arrival = Arrival { due: self.next_due()?, key: self.next_key(), instance: self.next_instance };
         self.made += 1;

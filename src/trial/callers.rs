@@ -179,6 +179,7 @@ impl Callers {
         }
     }
 
+    #[inline(always)]
     fn send(&self, pending: Pending, start: impl Fn(Attempt)) {
         let Pending { entry, key, instance, retries, .. } = pending;
         let mut queue = self.queue.borrow_mut();

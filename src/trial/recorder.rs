@@ -62,6 +62,7 @@ impl Recorder {
         }
     }
 
+    #[inline(always)]
     pub(super) fn admit(&mut self, due: Time, now: Time) -> Entry {
         self.first_due = self.first_due.min(due);
         Entry { due, lag_micros: (now - due).as_micros(), window: self.windows.admit(due) }

@@ -196,20 +196,21 @@ impl Wire {
 
 /// The engine's end. It must serve commands, and answer them, in the order it takes them.
 impl Wire {
-    pub fn take_command(&self) -> Option<(Ticket, Command)> {
-        let ticket = self.outbox.borrow_mut().pop_front()?;
-        match self.slots.borrow()[ticket.0 as usize] {
-            Slot::Asked { command, .. } => Some((ticket, command)),
-            Slot::Answered { .. } => unreachable!("a command is answered only after it is taken"),
-        }
+    pub fn take(&self) -> Option<Ticket> {
+        self.outbox.borrow_mut().pop_front()
     }
 
-    /// Up to `most` of them, with their tickets.
-    pub fn take_commands(&self, most: usize) -> (Vec<Ticket>, Vec<Command>) {
-        let count = self.outbox.borrow().len().min(most);
-        let mut taken = (Vec::with_capacity(count), Vec::with_capacity(count));
-        taken.extend((0..count).filter_map(|_| self.take_command()));
-        taken
+    pub fn take_up_to(&self, most: usize) -> Vec<Ticket> {
+        let mut outbox = self.outbox.borrow_mut();
+        let count = outbox.len().min(most);
+        outbox.drain(..count).collect()
+    }
+
+    pub fn command(&self, Ticket(index): Ticket) -> Command {
+        match self.slots.borrow()[index as usize] {
+            Slot::Asked { command, .. } => command,
+            Slot::Answered { .. } => unreachable!("a command is answered only once"),
+        }
     }
 
     pub fn answer(&self, Ticket(index): Ticket, reply: Reply, sent_at: Time) {

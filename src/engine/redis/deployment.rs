@@ -4,22 +4,19 @@
 //! a failover to making it again.
 
 use std::cell::RefCell;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{
-    AsyncConnectionConfig, Client, ClientTlsConfig, Cmd, ConnectionAddr, ConnectionInfo, ErrorKind, FromRedisValue,
-    IntoConnectionInfo, Pipeline, RedisConnectionInfo, RedisError, RedisResult, ServerErrorKind, TlsCertificates,
+    Client, ClientTlsConfig, ConnectionAddr, ConnectionInfo, ErrorKind, IntoConnectionInfo, RedisConnectionInfo,
+    RedisError, RedisResult, ServerErrorKind, TlsCertificates,
 };
 
+use super::node::{Node, PATIENCE};
 use crate::engine::EngineError;
 use crate::secret::redact_url;
 
-/// How long a server may take over anything outside a trial.
-pub const PATIENCE: Duration = Duration::from_secs(3);
 pub const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(100);
 
 const URL_FORMS: &str = "write redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://… for TLS, unix:///PATH or \
@@ -50,13 +47,6 @@ pub struct Deployment {
 struct Sentinel {
     addresses: Vec<ConnectionInfo>,
     master: String,
-}
-
-/// A connection to one server.
-#[derive(Clone)]
-pub struct Node {
-    pub client: Client,
-    pub connection: MultiplexedConnection,
 }
 
 impl Deployment {
@@ -180,30 +170,8 @@ impl Deployment {
     }
 
     async fn open(&self, address: ConnectionInfo) -> RedisResult<Node> {
-        let client = self.client(address)?;
-        // The callers' own timeouts rule during a trial, and the pump limits what is in flight.
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(PATIENCE))
-            .set_response_timeout(None)
-            .set_pipeline_buffer_size(1 << 16);
-        Ok(Node { connection: client.get_multiplexed_async_connection_with_config(&config).await?, client })
+        Node::open(self.client(address)?).await
     }
-}
-
-impl Node {
-    pub async fn ask<T: FromRedisValue>(&mut self, command: &Cmd) -> RedisResult<T> {
-        in_time(command.query_async(&mut self.connection)).await
-    }
-
-    /// Fails with the first command that does.
-    pub(super) async fn run_all(&mut self, pipeline: &Pipeline) -> RedisResult<()> {
-        let replies = in_time(self.connection.send_packed_commands(pipeline, 0, pipeline.len())).await?;
-        replies.into_iter().try_for_each(|reply| reply.extract_error().map(drop))
-    }
-}
-
-pub(super) async fn in_time<T>(work: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
-    tokio::time::timeout(PATIENCE, work).await.map_err(io::Error::from)?
 }
 
 fn host_and_port(address: &str) -> Option<(String, u16)> {

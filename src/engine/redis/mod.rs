@@ -3,6 +3,7 @@
 mod clock;
 mod codec;
 mod deployment;
+mod node;
 mod private;
 mod pump;
 mod setup;
@@ -11,7 +12,8 @@ use std::rc::Rc;
 
 pub use clock::ServerClock;
 use codec::Codec;
-pub use deployment::{BadAddress, Deployment, Node, TlsFiles};
+pub use deployment::{BadAddress, Deployment, TlsFiles};
+pub use node::Node;
 pub use private::{PrivateServer, server_program};
 use pump::Pump;
 use tokio::runtime::Runtime;
@@ -57,6 +59,7 @@ impl RedisEngine {
         let mut codec = Codec::new(format!("{}:{}", self.prefix, self.trials_played), plan.cache.value_bytes);
         let mut node = self.deployment.connect_patiently(&codec.value_key(0)).await?;
         let subscription = setup::subscribe(&node, &codec, &plan.contender).await?;
+        real_time::prepare_memory(&stage.executor, plan);
         let warmed = setup::warm(&mut node, &mut codec, plan, &mut || {
             tick();
             stage.executor.is_stopped()

@@ -92,8 +92,7 @@ impl<'a> Pump<'a> {
 
     /// Returns whether there was anything to send, and room for it.
     fn send_batch(&mut self, now: Time) -> bool {
-        let size = self.room.min(self.pipeline_size);
-        let (tickets, commands): (Vec<Ticket>, Vec<Command>) = self.wire.take_commands(size);
+        let tickets = self.wire.take_up_to(self.room.min(self.pipeline_size));
         if tickets.is_empty() {
             return false;
         }
@@ -101,12 +100,13 @@ impl<'a> Pump<'a> {
             tickets.into_iter().for_each(|ticket| self.wire.answer(ticket, Reply::Failed, now));
             return true;
         }
-        if commands != self.last.0 {
-            let mut pipeline = Pipeline::with_capacity(commands.len());
-            for &command in &commands {
+        let commands = tickets.iter().map(|&ticket| self.wire.command(ticket));
+        if !commands.clone().eq(self.last.0.iter().copied()) {
+            let mut pipeline = Pipeline::with_capacity(tickets.len());
+            for command in commands.clone() {
                 pipeline.add_command(self.codec.encode(command));
             }
-            self.last = (commands, Rc::new(pipeline));
+            self.last = (commands.collect(), Rc::new(pipeline));
         }
         self.room -= tickets.len();
         let (mut connection, pipeline, generation) =
@@ -124,16 +124,15 @@ impl<'a> Pump<'a> {
             self.note(&error, generation, true);
             Vec::new()
         });
-        let mut replies = replies.into_iter();
-        for ticket in tickets {
-            let reply = match replies.next() {
+        for (index, ticket) in tickets.into_iter().enumerate() {
+            let reply = match replies.get(index) {
                 Some(Value::ServerError(error)) => {
                     let key_has_moved =
                         matches!(error.kind(), Some(ServerErrorKind::ReadOnly | ServerErrorKind::Moved));
-                    self.note(&error.into(), generation, key_has_moved);
+                    self.note(&error.clone().into(), generation, key_has_moved);
                     Reply::Failed
                 }
-                Some(reply) => decode(&reply),
+                Some(reply) => decode(reply),
                 None => Reply::Failed,
             };
             self.wire.answer(ticket, reply, sent_at);

@@ -6,7 +6,7 @@ use redis::aio::PubSub;
 use redis::{InfoDict, Pipeline, RedisResult};
 
 use super::codec::Codec;
-use super::deployment::in_time;
+use super::node::in_time;
 use super::{Deployment, Node, ServerClock};
 use crate::scenario::{Contender, Kind, Release, Scenario, Wake};
 use crate::strategy::Value;

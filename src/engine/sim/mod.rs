@@ -9,7 +9,7 @@ use model::Model;
 use super::{Engine, EngineError};
 use crate::result::{EngineInfo, EngineKind};
 use crate::time::Time;
-use crate::trial::{Command, Plan, Reply, Stage, Ticket};
+use crate::trial::{Command, Plan, Stage, Ticket};
 
 const TURNS_PER_TICK: u64 = 1 << 16;
 
@@ -19,9 +19,6 @@ struct Returning {
     arrives_at: Time,
     sent_at: Time,
     ticket: Ticket,
-    reply: Reply,
-    /// The key whose unlock subscribers hear of at the same time.
-    announced: Option<u32>,
 }
 
 impl Engine for SimEngine {
@@ -45,9 +42,14 @@ impl Engine for SimEngine {
         let mut returning = VecDeque::<Returning>::new();
         let (mut now, mut server_free_at) = (Time::ZERO, Time::ZERO);
         for turn in 0.. {
+            // Commands are served in the order they are sent, so each can wait until its reply is due.
             while let Some(back) = returning.pop_front_if(|back| back.arrives_at <= now) {
-                wire.answer(back.ticket, back.reply, back.sent_at);
-                back.announced.into_iter().for_each(|key| wire.hear_unlock(key));
+                let command = wire.command(back.ticket);
+                let reply = model.serve(command, back.arrives_at - one_way - sim.command_time);
+                wire.answer(back.ticket, reply, back.sent_at);
+                if let Command::AnnounceUnlock { key } = command {
+                    wire.hear_unlock(key);
+                }
             }
             executor.turn(|| now);
             if turn % TURNS_PER_TICK == 0 {
@@ -56,22 +58,9 @@ impl Engine for SimEngine {
             if executor.is_stopped() {
                 break;
             }
-            // Commands are served in the order they are sent, so each can be served ahead of time.
-            while let Some((ticket, command)) = wire.take_command() {
-                let served_at = server_free_at.max(now + one_way);
-                server_free_at = served_at + sim.command_time;
-                let announced = match command {
-                    Command::AnnounceUnlock { key } => Some(key),
-                    _ => None,
-                };
-                let reply = model.serve(command, served_at);
-                returning.push_back(Returning {
-                    arrives_at: server_free_at + one_way,
-                    sent_at: now,
-                    ticket,
-                    reply,
-                    announced,
-                });
+            while let Some(ticket) = wire.take() {
+                server_free_at = server_free_at.max(now + one_way) + sim.command_time;
+                returning.push_back(Returning { arrives_at: server_free_at + one_way, sent_at: now, ticket });
             }
             now = executor.next_turn().min(returning.front().map_or(Time::NEVER, |back| back.arrives_at));
             assert!(now != Time::NEVER, "every task is waiting, and nothing is left that could wake one");
