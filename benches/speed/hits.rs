@@ -7,9 +7,9 @@ use stampede::scenario::Kind;
 use strum::VariantNames;
 
 use crate::measure::{Target, median_of, report};
-use crate::support::{Redis, stampede};
+use crate::support::{Redis, output_of, stampede};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 /// Nothing expires, and nothing times out however far behind the load falls.
 pub const ALL_HITS: &str =
     "--set load.shape=constant --set cache.first_expiry=1h --set load.timeout=10m --set reruns=0";
@@ -28,9 +28,19 @@ struct Peer {
 
 fn redis_benchmark(redis: &Redis, value_bytes: usize, flags: &str) -> Peer {
     redis.ask::<()>(&format!("SET key:__rand_int__ {}", ".".repeat(value_bytes)));
-    let flags = format!("-h 127.0.0.1 -p {} -t get --csv {flags}", redis.server.port);
-    let output =
-        String::from_utf8(Command::new("redis-benchmark").args(flags.split(' ')).output().unwrap().stdout).unwrap();
+    peer(redis, &format!("-t get {flags}"))
+}
+
+/// The peer on keys like ours, whose longer names and TTLs cost the server more.
+fn on_keys_like_ours(redis: &Redis, keys: usize, requests: usize) -> f64 {
+    let flags = format!("-r {keys} -c 4 -P 256 -n");
+    peer(redis, &format!("{flags} {} SET stampede:like:__rand_int__ {} EX 60", (keys * 10).max(2000), ".".repeat(256)));
+    peer(redis, &format!("{flags} {requests} GET stampede:like:__rand_int__")).rate
+}
+
+fn peer(redis: &Redis, flags: &str) -> Peer {
+    let flags = format!("-h 127.0.0.1 -p {} --csv {flags}", redis.server.port);
+    let output = output_of(Command::new("redis-benchmark").args(flags.split(' ')));
     let column =
         |index: usize| output.lines().last().unwrap().split(',').nth(index).unwrap().trim_matches('"').parse().unwrap();
     Peer { rate: column(1), p50_ms: column(4) }
@@ -79,14 +89,15 @@ fn other_inputs(redis: &Redis) {
     for (bytes, requests, depth) in
         [(16, 3_000_000, 256), (4096, 500_000, 256), (65_536, 50_000, 16), (1 << 20, 10_000, 4)]
     {
-        let ratio = median_of(3, || {
+        let ratio = median_of(5, || {
             let peer = redis_benchmark(redis, bytes, &format!("-c 4 -P {depth} -n {requests}")).rate;
             hit_rate(redis, "none", requests, &format!("--set cache.value_bytes={bytes}")) / peer
         });
         report(&format!("values of {bytes} B, against redis-benchmark -c 4 -P {depth}"), ratio, "x", Target::None);
     }
-    for keys in [100, 100_000] {
-        let rate = median_of(3, || hit_rate(redis, "none", 2_000_000, &format!("--set load.keys={keys}")));
-        report(&format!("none, all hits, {keys} keys"), rate, "/s", Target::None);
+    for keys in [1, 100, 100_000] {
+        let own = || hit_rate(redis, "none", 2_000_000, &format!("--set load.keys={keys}"));
+        let ratio = median_of(ROUNDS, || own() / on_keys_like_ours(redis, keys, 2_000_000));
+        report(&format!("{keys} keys with TTLs, against redis-benchmark on as many"), ratio, "x", Target::None);
     }
 }

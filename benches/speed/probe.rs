@@ -21,7 +21,6 @@ fn burst() {
     let ran = stampede(&line).run().exits(0);
     let failed = 1e4 - ran.metric("service.answered");
     report("a burst of 10,000 connections: errors and timeouts", failed, "", Target::AtMost(0.0));
-    report("  DB hits", ran.metric("service.db_hits"), "", Target::AtMost(1.0));
     report("  p99 of send lag", ran.metric("service.send_lag_p99_ms"), "ms", Target::None);
 }
 

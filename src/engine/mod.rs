@@ -16,7 +16,7 @@ pub trait Engine {
     fn info(&self) -> EngineInfo;
 
     /// How many requests of a steady load may be waiting for their first reply.
-    fn window(&self) -> usize;
+    fn window(&self, plan: &Plan) -> usize;
 
     /// Warms the plan's keys, then turns the stage's executor until it is stopped. `tick` is called
     /// many times a second, and may stop it.

@@ -4,12 +4,15 @@
 
 mod comparison;
 mod findings;
+mod invalid;
 mod latencies;
 mod probe;
+mod replay;
 mod sanity;
 mod stored;
 mod summary;
 mod sweep;
+mod timeline;
 mod trial;
 mod verdict;
 
@@ -18,14 +21,17 @@ pub use comparison::{
     Tolerances,
 };
 pub use findings::{Finding, findings};
+pub use invalid::Invalid;
 pub use latencies::Latencies;
 pub use probe::{CountedBy, ExpiredBy, ProbeInfo};
+pub use replay::{Action, Lane, Step};
 use serde::{Deserialize, Serialize, Serializer};
 pub use stored::Stored;
 use strum::Display;
 pub use summary::{Summary, median};
 pub use sweep::{Grade, Limit, LimitOutcome, Reading, Sweep, SweepRow};
-pub use trial::{Action, Invalid, Lane, Mark, MarkKind, Outcome, Step, Timeline, Trial};
+pub use timeline::{Mark, MarkKind, Timeline};
+pub use trial::{Outcome, Trial};
 pub use verdict::{Status, Verdict, judge};
 
 use crate::scenario::Scenario;

@@ -99,7 +99,8 @@ impl TrialMaker for Contest<'_> {
 impl Contest<'_> {
     fn play(&mut self, plan: Plan, watcher: &mut dyn Watcher) -> Result<Trial, Stop> {
         let stage = Stage::default();
-        let world = World::stage(&stage, plan, self.engine.window(), self.tracing, self.database.clone());
+        let window = self.engine.window(&plan);
+        let world = World::stage(&stage, plan, window, self.tracing, self.database.clone());
         let refusal = || self.database.as_ref()?.refusal();
         let mut stop = Stop::Interrupted;
         let played = self.engine.play(&world.plan, &stage, &mut || {

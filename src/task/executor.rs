@@ -24,8 +24,7 @@ pub struct Executor {
     now: Cell<Time>,
     current: Cell<TaskId>,
     stopped: Cell<bool>,
-    /// A slot is `None` while its task is being polled.
-    tasks: RefCell<Slab<Option<Task>>>,
+    tasks: RefCell<Slab<Task>>,
     ready: RefCell<VecDeque<TaskId>>,
     timers: RefCell<Timers>,
     pub(super) doorbell: Arc<Doorbell>,
@@ -42,7 +41,7 @@ impl Executor {
     }
 
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
-        let id = self.tasks.borrow_mut().insert(Some(Box::pin(task)));
+        let id = self.tasks.borrow_mut().insert(Box::pin(task));
         self.wake(TaskId(id as u32));
     }
 
@@ -127,12 +126,14 @@ impl Executor {
 
     fn poll(&self, id: TaskId) {
         let index = id.0 as usize;
-        let Some(mut task) = self.tasks.borrow_mut().get_mut(index).and_then(Option::take) else {
+        // It is taken out, since it may spawn. What keeps its place has no size, and allocates nothing.
+        let take = |task: &mut Task| std::mem::replace(task, Box::pin(std::future::pending()));
+        let Some(mut task) = self.tasks.borrow_mut().get_mut(index).map(take) else {
             return;
         };
         self.current.set(id);
         match task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Pending => self.tasks.borrow_mut()[index] = Some(task),
+            Poll::Pending => self.tasks.borrow_mut()[index] = task,
             Poll::Ready(()) => drop(self.tasks.borrow_mut().remove(index)),
         }
     }

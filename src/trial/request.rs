@@ -1,6 +1,7 @@
 //! One attempt at a request: runs the strategy, gives it the world, and classifies its answer.
 //!
-//! A million of these may be waiting at once, so whatever only a few of them do is boxed.
+//! A million of these may be waiting at once, so whatever only a few of them do is boxed. The largest
+//! strategy's future sets the size of all; `scripts/bench scale` shows when it grows.
 
 use std::cell::Cell;
 use std::pin::pin;

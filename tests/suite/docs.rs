@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use crate::support::{blocks, stampede};
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -22,7 +24,9 @@ fn every_transcript_is_what_the_command_prints() {
             let (line, shown) = transcript.split_once('\n').unwrap();
             let (line, code) = line.split_once("# exits ").unwrap_or((line, "0"));
             println!("{}: {line}", path.display());
-            let ran = folder.then(line).run().exits(code.parse().unwrap());
+            let line =
+                line.replace("results/reference", concat!("'", env!("CARGO_MANIFEST_DIR"), "'/results/reference"));
+            let ran = folder.then(&line).run().exits(code.parse().unwrap());
             shown.lines().filter(|line| line.trim() != "...").fold(ran, |ran, line| ran.prints(line));
             commands += 1;
         }
@@ -45,12 +49,15 @@ fn every_metric_and_scenario_key_is_documented() {
         assert!(include_str!("../../docs/metrics.md").contains(&format!("`{metric}`")), "{metric}");
     }
     let manual = [include_str!("../../docs/scenarios.md"), include_str!("../../docs/strategies.md")].concat();
-    let schema: serde_json::Value = serde_json::from_str(&stampede("schema").run().stdout).unwrap();
-    let tables = schema["$defs"].as_object().unwrap().values().chain([&schema]);
-    let keys: Vec<_> =
-        tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys()).collect();
+    let schema: Value = serde_json::from_str(&stampede("schema").run().stdout).unwrap();
+    let keys = keys_in(&schema);
     assert!(keys.len() > 40);
     for key in keys {
         assert!([format!("`{key}`"), format!("[{key}")].iter().any(|word| manual.contains(word)), "{key}");
     }
+}
+
+fn keys_in(schema: &Value) -> Vec<&String> {
+    let own = schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
+    own.chain(schema.as_object().into_iter().flat_map(|parts| parts.values()).flat_map(keys_in)).collect()
 }

@@ -49,3 +49,18 @@ fn the_null_marker_answers_everyone_after_one_query() {
         assert_eq!((ran.metric("mutex.db_hits"), ran.metric("mutex.answered")), (1.0, 5000.0));
     }
 }
+
+#[test]
+fn too_few_open_files_are_an_error_that_says_so() {
+    let codes = [5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 64].map(|files| {
+        let run = stampede(&format!("run --engine redis --strategy mutex --requests 10 {PATIENT}"));
+        let ran = run.under(&format!(r#"ulimit -n {files}; exec "$@""#)).run();
+        assert!(
+            ran.code == Some(0) || ran.code == Some(3) && ran.stderr.contains("open file"),
+            "{files}: {}",
+            ran.stderr
+        );
+        ran.code
+    });
+    assert_eq!([codes[0], codes[11]], [Some(3), Some(0)]);
+}

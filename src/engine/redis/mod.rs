@@ -23,9 +23,6 @@ use crate::result::{EngineInfo, EngineKind};
 use crate::scenario::Scenario;
 use crate::trial::{Plan, Stage};
 
-/// Enough to keep a server busy, and few enough to stay in the processor's cache.
-const WINDOW: usize = 4096;
-
 pub struct RedisEngine {
     deployment: Deployment,
     /// Of every key. Its braces are a hash tag, which keeps the whole run on one shard of a cluster.
@@ -80,8 +77,8 @@ impl Engine for RedisEngine {
         EngineInfo { kind: EngineKind::Redis, server: self.server.clone(), database: None }
     }
 
-    fn window(&self) -> usize {
-        WINDOW
+    fn window(&self, plan: &Plan) -> usize {
+        pump::window(plan)
     }
 
     fn play(&mut self, plan: &Plan, stage: &Stage, tick: &mut dyn FnMut()) -> Result<(), EngineError> {

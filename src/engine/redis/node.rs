@@ -1,17 +1,19 @@
 //! A connection to one server.
 
 use std::io;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, Cmd, ConnectionAddr, FromRedisValue, Pipeline, RedisResult};
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader, ReadBuf};
 use tokio::net::TcpStream;
 
 /// How long a server may take over anything outside a trial.
 pub const PATIENCE: Duration = Duration::from_secs(3);
 /// By itself, the crate makes a system call for every 8 kB of replies.
-const READ_BYTES: usize = 128 << 10;
+const READ_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct Node {
@@ -57,10 +59,34 @@ async fn buffered(
     client: &Client,
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> RedisResult<MultiplexedConnection> {
-    let (login, socket) = (client.get_connection_info().redis_settings(), BufReader::with_capacity(READ_BYTES, socket));
+    let (replies, commands) = tokio::io::split(socket);
+    let socket = tokio::io::join(BufReader::with_capacity(READ_BYTES, InTurns { replies, has_read: false }), commands);
+    let login = client.get_connection_info().redis_settings();
     let (connection, driver) = MultiplexedConnection::new_with_config(login, socket, config()).await?;
     tokio::spawn(driver);
     Ok(connection)
+}
+
+/// Yields after each full read. Otherwise every reply is read before any new command is sent, and the
+/// server stands idle while they are dealt with.
+struct InTurns<R> {
+    replies: R,
+    has_read: bool,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for InTurns<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        if std::mem::take(&mut self.has_read) {
+            ready!(pin!(tokio::task::yield_now()).poll(context));
+        }
+        let read = Pin::new(&mut self.replies).poll_read(context, buffer);
+        self.has_read = read.is_ready() && buffer.remaining() == 0;
+        read
+    }
 }
 
 pub(super) async fn in_time<T>(work: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {

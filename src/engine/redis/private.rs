@@ -40,6 +40,7 @@ pub struct PrivateServer {
 impl PrivateServer {
     pub fn start(program: &Path) -> Result<Self, EngineError> {
         let failed = |cause: String| {
+            let cause = cause.trim_end_matches('.');
             EngineError(format!("cannot start {}: {cause}. Use --redis URL or --engine sim", program.display()))
         };
         let mut server = Self::spawn(program).map_err(|error| failed(error.to_string()))?;

@@ -22,6 +22,12 @@ const MAX_PIPELINE: usize = 256;
 const MAX_BYTES_IN_FLIGHT: usize = 32 << 20;
 const MAX_COMMANDS_IN_FLIGHT: usize = 1 << 16;
 
+/// How many of a steady load's first reads may be unanswered: enough to keep a server busy, and few
+/// enough for their replies to stay in the processor's cache.
+pub fn window(plan: &Plan) -> usize {
+    ((2 << 20) / plan.cache.value_bytes as usize).clamp(8, 4096)
+}
+
 struct Batch {
     tickets: Vec<Ticket>,
     sent_at: Time,
@@ -66,7 +72,7 @@ impl<'a> Pump<'a> {
             wire,
             batches: FuturesOrdered::new(),
             room,
-            pipeline_size: (room / 8).clamp(1, MAX_PIPELINE),
+            pipeline_size: (window(plan) / 8).min(MAX_PIPELINE),
             last: Default::default(),
             generation: 0,
             reconnecting: None,

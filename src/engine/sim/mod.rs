@@ -26,7 +26,7 @@ impl Engine for SimEngine {
         EngineInfo { kind: EngineKind::Sim, server: None, database: None }
     }
 
-    fn window(&self) -> usize {
+    fn window(&self, _: &Plan) -> usize {
         usize::MAX
     }
 

@@ -8,11 +8,13 @@ use super::story::{Beat, Happening, Story};
 use crate::metric::Metric;
 use crate::report::activity::Activity;
 use crate::report::overview;
-use crate::report::table::{Ink, paragraph};
+use crate::report::table::{Ink, WIDTH, paragraph};
 use crate::result::{MarkKind, RunResult, findings};
 use crate::scenario::Start;
 use crate::time::Time;
 use crate::words::{counted, millis};
+
+const NARROWEST_TEXT: usize = 20;
 
 /// In pieces, so that a reader can be given one row at a time.
 pub struct Lanes {
@@ -31,7 +33,10 @@ pub fn lanes(result: &RunResult, colour: bool) -> Lanes {
         beat.lanes.iter().for_each(|&(lane, next)| doing[lane] = next);
         if let Some(sentence) = story.sentence(beat) {
             let cells: String = doing.iter().enumerate().map(|(lane, &doing)| cell(beat, lane, doing, ink)).collect();
-            rows.push(format!("{:>width$}  {cells}{}\n", time(beat), emphasis(beat, ink).apply_to(sentence)));
+            let margin = width + 2 + 3 * doing.len();
+            let lines = textwrap::wrap(&sentence, WIDTH.saturating_sub(margin).max(NARROWEST_TEXT));
+            let text = emphasis(beat, ink).apply_to(lines.join(&format!("\n{:margin$}", "")));
+            rows.push(format!("{:>width$}  {cells}{text}\n", time(beat)));
         }
     }
     let names: String = (0..doing.len()).map(|lane| format!("{:3}", story.name(lane))).collect();
@@ -84,7 +89,7 @@ fn legend(story: &Story, ink: Ink) -> String {
     let steps = story.trial.replay.iter().flat_map(|lane| &lane.steps);
     let activities: BTreeSet<Activity> = steps.map(|step| Activity::of(step.action)).collect();
     let entries = activities.into_iter().map(|activity| format!("{} {}", glyph(activity, ink), activity.words()));
-    entries.collect::<Vec<_>>().join("   ")
+    entries.collect::<Vec<_>>().join("  ")
 }
 
 fn setting(result: &RunResult, story: &Story) -> String {

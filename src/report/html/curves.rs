@@ -11,7 +11,7 @@ use crate::metric::{Metric, Unit};
 use crate::report::sweep::metrics;
 use crate::result::{Grade, Sweep, SweepRow};
 use crate::scenario::Amount;
-use crate::words::count;
+use crate::words::{count, printable};
 
 /// Both are shared out among all the charts.
 const CURVES: usize = 700;
@@ -169,6 +169,7 @@ fn measured_axis(amounts: &[Amount]) -> (Vec<f64>, Axis) {
 /// Evenly spaced, with up to three of them labelled: words are wider than numbers.
 fn listed_axis(values: &IndexSet<&str>) -> (Vec<f64>, Axis) {
     let labelled = values.iter().enumerate().step_by(values.len().div_ceil(3).max(1));
-    let ticks = labelled.map(|(place, value)| (place as f64, console::truncate_str(value, 12, "…").into_owned()));
+    let ticks =
+        labelled.map(|(place, value)| (place as f64, console::truncate_str(&printable(value), 12, "…").into_owned()));
     ((0..values.len()).map(|place| place as f64).collect(), Axis::labelled(-0.5, values.len() as f64 - 0.5, ticks))
 }

@@ -1,0 +1,63 @@
+//! A trial over time.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::Outcome;
+use crate::scenario::EventKind;
+
+/// The trial in at most 200 equal slices. A request counts in the slice in which it ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Timeline {
+    pub slice_ms: f64,
+    /// Only the outcomes that occurred.
+    pub outcomes: BTreeMap<Outcome, Vec<u64>>,
+    /// This and the two peaks are empty where a probe could not see them.
+    pub db_hits: Vec<u64>,
+    pub db_peak: Vec<u32>,
+    pub waiting_peak: Vec<u32>,
+    pub mean_ms: Vec<Option<f64>>,
+    pub max_ms: Vec<Option<f64>>,
+    /// In order of time: the first 20 of each kind. Expiries and fills are the hottest key's.
+    pub marks: Vec<Mark>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mark {
+    pub kind: MarkKind,
+    pub at_ms: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until_ms: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum MarkKind {
+    Expiry,
+    Fill,
+    Renewal,
+    LostLock,
+    ForeignUnlock,
+    Evict,
+    Write,
+    HolderCrash,
+    DbErrors,
+    DbSlow,
+    CacheDown,
+}
+
+impl From<EventKind> for MarkKind {
+    fn from(kind: EventKind) -> Self {
+        match kind {
+            EventKind::Evict => Self::Evict,
+            EventKind::Write => Self::Write,
+            EventKind::HolderCrash => Self::HolderCrash,
+            EventKind::DbErrors => Self::DbErrors,
+            EventKind::DbSlow => Self::DbSlow,
+            EventKind::CacheDown => Self::CacheDown,
+        }
+    }
+}
