@@ -22,6 +22,10 @@ pub fn run() {
     let (next, slow) = (|round| format!("same{}", round + 1), |round| format!("slow{round}"));
     report("false alarms, of 20", alarms(&next, ""), "", Target::AtMost(1.0));
     report("a 30% slower query caught, of 20", alarms(&slow, ""), "", Target::AtLeast(19.0));
+    for round in 0..COMPARISONS {
+        let compared = folder.then(&format!("compare same{round}.json {}.json", next(round))).run();
+        print!("{}", compared.stdout.split_once("Verdict").filter(|_| compared.code == Some(1)).unwrap_or_default().1);
+    }
     for name in ["none", "mutex", "logical-expiry"] {
         report(&format!("  by {name} alone"), alarms(&slow, &format!("--strategy {name}")), "", Target::None);
     }

@@ -11,10 +11,14 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 const MAX_ENCODED_BYTES: u64 = 1 << 18;
 const MAX_REQUESTS: u64 = 1 << 40;
 
-/// An HDR histogram of microseconds, to three significant digits. In JSON it is the standard
-/// compressed V2 encoding, in base64.
+/// An HDR histogram of microseconds, to three significant digits.
 #[derive(Clone, Debug)]
 pub struct Latencies(Histogram<u64>);
+
+/// Only the buckets that are in use, since a result may hold thousands. In JSON it is the
+/// histogram's standard compressed V2 encoding, in base64.
+#[derive(Clone, Debug)]
+pub struct PackedLatencies(Vec<(u64, u64)>);
 
 impl Default for Latencies {
     fn default() -> Self {
@@ -27,8 +31,14 @@ impl Latencies {
         self.0.saturating_record(micros.into());
     }
 
-    pub fn add(&mut self, other: &Self) {
-        self.0.add(&other.0).expect("all have the same range");
+    pub fn pack(&self) -> PackedLatencies {
+        PackedLatencies(
+            self.0.iter_recorded().map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value())).collect(),
+        )
+    }
+
+    pub fn add(&mut self, packed: &PackedLatencies) {
+        packed.0.iter().for_each(|&(micros, count)| self.0.saturating_record_n(micros, count));
     }
 
     pub fn quantile_ms(&self, quantile: f64) -> Option<f64> {
@@ -62,17 +72,19 @@ impl Latencies {
     }
 }
 
-impl Serialize for Latencies {
+impl Serialize for PackedLatencies {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut bytes = Vec::new();
-        V2DeflateSerializer::new().serialize(&self.0, &mut bytes).map_err(ser::Error::custom)?;
+        let (mut latencies, mut bytes) = (Latencies::default(), Vec::new());
+        latencies.add(self);
+        V2DeflateSerializer::new().serialize(&latencies.0, &mut bytes).map_err(ser::Error::custom)?;
         serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
     }
 }
 
-impl<'de> Deserialize<'de> for Latencies {
+impl<'de> Deserialize<'de> for PackedLatencies {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bytes = BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
-        Self::decode(&bytes).ok_or_else(|| de::Error::custom("not a compressed HDR histogram of microseconds"))
+        let packed = Latencies::decode(&bytes).map(|latencies| latencies.pack());
+        packed.ok_or_else(|| de::Error::custom("not a compressed HDR histogram of microseconds"))
     }
 }

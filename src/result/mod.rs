@@ -22,7 +22,7 @@ pub use comparison::{
 };
 pub use findings::{Finding, findings};
 pub use invalid::Invalid;
-pub use latencies::Latencies;
+pub use latencies::{Latencies, PackedLatencies};
 pub use probe::{CountedBy, ExpiredBy, ProbeInfo};
 pub use replay::{Action, Lane, Step};
 use serde::{Deserialize, Serialize, Serializer};
@@ -98,10 +98,6 @@ impl RunResult {
 
     pub fn strategy(&self, name: &str) -> Option<&StrategyResult> {
         self.strategies.iter().find(|strategy| strategy.name == name)
-    }
-
-    pub fn checks_failed(&self) -> bool {
-        self.checks.iter().any(|verdict| verdict.status == Status::Failed)
     }
 
     /// The contenders that have no valid trial.

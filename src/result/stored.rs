@@ -13,7 +13,7 @@ use crate::words::printable;
 
 /// `docs/results.md` states both for users.
 const MAX_FILE_BYTES: u64 = 512 << 20;
-/// Each takes far more memory than file, for its histogram. No run makes more.
+/// Each takes more memory and time than file. No run makes more.
 const MAX_TRIALS: usize = 32_000;
 
 const FOREIGN: &str = "is not a stampede result: give the .json file that `run`, `probe` or `sweep` saved";

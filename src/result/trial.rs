@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use super::{Invalid, Lane, Latencies, Timeline};
+use super::{Invalid, Lane, PackedLatencies, Timeline};
 use crate::metric::{Metric, Metrics};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Trial {
     /// The same for a real database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub db_error: Option<String>,
-    pub histogram: Latencies,
+    pub histogram: PackedLatencies,
     pub timeline: Timeline,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replay: Vec<Lane>,

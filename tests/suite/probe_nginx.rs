@@ -1,6 +1,6 @@
 //! `probe` against a real nginx.
 
-use crate::support::{Certificates, Nginx, free_port, stampede};
+use crate::support::{Certificates, Nginx, free_port, stampede, wait_until};
 
 /// A cache in front of the built-in origin.
 fn proxy(origin: u16, directives: &str) -> Nginx {
@@ -74,4 +74,17 @@ fn https_carries_the_method_headers_and_body_and_no_output_shows_them() {
     let ran = stampede(&format!("{line} --ca {ca}")).run().exits(0).never_shows("hunter2");
     assert_eq!(ran.metric("service.answered"), 20.0);
     stampede(&line).run().exits(3).says("--ca FILE").never_shows("hunter2");
+}
+
+#[test]
+fn an_interrupted_probe_saves_what_finished() {
+    let origin = free_port();
+    let nginx = Nginx::with(&format!("access_log seen; location / {{ proxy_pass http://127.0.0.1:{origin}; }}"));
+    let flags = "--cold --before true --requests 5 --db-latency 600ms --trials 1000";
+    let running = stampede(&format!("probe {} --origin {origin} {flags}", nginx.url())).start();
+    let seen = || std::fs::read_to_string(nginx.path("seen")).unwrap().lines().count();
+    wait_until("a few trials", || (seen() > 15).then_some(()));
+    running.signal("INT");
+    let ran = running.wait().exits(130);
+    assert_eq!((ran.result()["complete"].as_bool(), ran.metric("service.db_hits")), (Some(false), 5.0));
 }

@@ -166,3 +166,10 @@ fn no_edit_makes_a_report_panic_or_print_what_is_no_number() {
     }
     assert!(accepted > 200, "only {accepted} edits got as far as a report");
 }
+
+#[test]
+fn thousands_of_trials_take_little_memory() {
+    let capped = r#"ulimit -v 400000; exec "$@""#;
+    let ran = stampede("run --engine sim --requests 1 --trials 1000 --out r.json").under(capped).run().exits(0);
+    ran.then("compare r.json r.json").under(capped).run().exits(0);
+}
