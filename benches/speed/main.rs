@@ -3,6 +3,7 @@
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
 
+mod agreement;
 mod alarms;
 mod database;
 mod gates;
@@ -17,6 +18,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("hits", hits::run),
     ("scale", scale::run),
     ("sim", sim::run),
+    ("agreement", agreement::run),
     ("database", database::run),
     ("probe", probe::run),
     ("replay", replay::run),

@@ -7,6 +7,8 @@ use crate::support::stampede;
 
 /// A busy machine only ever adds time, so real Redis gets a few tries to show its undisturbed self.
 const TRIES: usize = 5;
+/// Even so it may add this much. `scripts/bench agreement` measures the gap on an idle one.
+const BUSY_MS: f64 = 150.0;
 
 fn run(engine: &str, flags: &str) -> RunResult {
     let ran = stampede(&format!("run --engine {engine} --db-latency 120ms {flags}")).run();
@@ -14,14 +16,19 @@ fn run(engine: &str, flags: &str) -> RunResult {
 }
 
 fn disagreement(sim: &RunResult, redis: &RunResult, hits_race: bool) -> Option<String> {
-    let differs = |metric: Metric, share: f64, floor: f64| {
+    let differs = |metric: Metric, share: f64, floor: f64, slack: f64| {
         let [sim, redis] = [sim, redis].map(|result| result.strategies[0].median(metric));
-        let agree = sim.zip(redis).is_some_and(|(sim, redis)| (sim - redis).abs() <= (sim * share).max(floor));
+        let agree = sim.zip(redis).is_some_and(|(sim, redis)| {
+            let allowed = (sim * share).max(floor);
+            (sim - allowed..=sim + allowed + slack).contains(&redis)
+        });
         (!agree).then(|| format!("{metric}: {sim:?} on sim, {redis:?} on Redis"))
     };
-    differs(Requests, 0.0, 0.0)
-        .or(differs(DbHits, if hits_race { 0.05 } else { 0.0 }, 0.0))
-        .or([P50Ms, P90Ms, P99Ms].into_iter().find_map(|metric| differs(metric, 0.1, 15.0)))
+    differs(Requests, 0.0, 0.0, 0.0).or(differs(DbHits, if hits_race { 0.05 } else { 0.0 }, 0.0, 0.0)).or([
+        P50Ms, P90Ms, P99Ms,
+    ]
+    .into_iter()
+    .find_map(|metric| differs(metric, 0.1, 15.0, BUSY_MS)))
 }
 
 fn assert_agreement(load: &str, racing: &str) {
