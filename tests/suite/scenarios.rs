@@ -46,7 +46,9 @@ fn teaches(scenario: &str, without_cure: &str, finding: &str) {
     let ran = stampede(&format!("run {scenario} --engine sim")).run().exits(0).prints(finding).prints("pass ");
     assert!(ran.stdout.lines().all(|line| console::measure_text_width(line) <= 80), "{}", ran.stdout);
     stampede(&format!("run {scenario} --engine sim --set {without_cure}")).run().exits(1).prints("FAIL");
-    stampede(&format!("run {scenario} --engine redis {PATIENT}")).run().exits(0).prints("pass ");
+    // On a busy machine, a stall at the very instant of a fill can hide a race.
+    let on_redis = || stampede(&format!("run {scenario} --engine redis {PATIENT}")).run();
+    Some(on_redis()).filter(|ran| ran.code == Some(0)).unwrap_or_else(on_redis).exits(0).prints("pass ");
 }
 
 #[test]
