@@ -38,3 +38,9 @@ pub mod time;
 pub mod tls;
 pub mod trial;
 pub mod words;
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

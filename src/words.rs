@@ -38,13 +38,18 @@ pub fn kebab(word: &str) -> String {
 /// What to tell someone who typed an unknown word: the nearest known one, then all of them.
 pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<String> = known.into_iter().map(|word| word.as_ref().to_owned()).collect();
-    let likeness = |word: &&String| strsim::jaro_winkler(&kebab(typed), &kebab(word));
-    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let allowed = format!("Allowed: {}", known.join(", "));
-    match nearest.filter(|word| likeness(word) > 0.8) {
+    match nearest(typed, known.iter().map(String::as_str)) {
         Some(word) => format!("Did you mean `{word}`? {allowed}"),
         None => allowed,
     }
+}
+
+/// The known word that `typed` may be a misspelling of.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = kebab(typed);
+    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&typed, &kebab(word)), word));
+    scored.filter(|&(likeness, _)| likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
 }
 
 /// Text that cannot move a terminal's cursor or break a line of a table.

@@ -1,6 +1,6 @@
 //! How far real Redis is from `sim`, on an idle machine.
 
-use crate::measure::{Target, median_of, report};
+use crate::measure::{Target, median, report};
 use crate::support::stampede;
 
 pub fn run() {
@@ -10,10 +10,7 @@ pub fn run() {
         let widest = |metrics: &[&str], gap: fn(f64, f64) -> f64| {
             let names =
                 ["none", "mutex", "logical-expiry"].map(|kind| metrics.iter().map(move |it| format!("{kind}.{it}")));
-            let typical_gap = |name: String| {
-                let mut runs = real.iter();
-                gap(sim.metric(&name), median_of(real.len(), || runs.next().unwrap().metric(&name)))
-            };
+            let typical_gap = |name: String| gap(sim.metric(&name), median(real.iter().map(|run| run.metric(&name))));
             names.into_iter().flatten().map(typical_gap).fold(0.0, f64::max)
         };
         let hits = widest(&["db_hits"], |sim, real| (real / sim - 1.0).abs() * 100.0);

@@ -2,11 +2,10 @@
 
 use std::process::Command;
 
-use stampede::result::median;
 use stampede::scenario::Kind;
 use strum::VariantNames;
 
-use crate::measure::{Target, median_of, report};
+use crate::measure::{Target, median, median_of, report};
 use crate::support::{Redis, output_of, stampede};
 
 const ROUNDS: usize = 9;
@@ -63,7 +62,7 @@ fn ceiling(redis: &Redis) {
         [peer].into_iter().chain(Kind::VARIANTS.iter().map(|kind| hit_rate(redis, kind, 3_000_000, ""))).collect()
     };
     let rounds: Vec<Vec<f64>> = (0..ROUNDS).map(round).collect();
-    let typical = |figure: &dyn Fn(&Vec<f64>) -> f64| median(&rounds.iter().map(figure).collect::<Vec<_>>()).unwrap();
+    let typical = |figure: &dyn Fn(&Vec<f64>) -> f64| median(rounds.iter().map(figure));
     report("redis-benchmark -c 4 -P 256", typical(&|round| round[0]), "/s", Target::None);
     report("none, all hits", typical(&|round| round[1]), "/s", Target::None);
     report("  against redis-benchmark", typical(&|round| round[1] / round[0]), "x", Target::AtLeast(0.75));

@@ -22,7 +22,11 @@ pub fn cost(mut stampede: Stampede) -> Cost {
 }
 
 pub fn median_of(runs: usize, measure: impl FnMut() -> f64) -> f64 {
-    stampede::result::median(&std::iter::repeat_with(measure).take(runs).collect::<Vec<_>>()).unwrap()
+    median(std::iter::repeat_with(measure).take(runs))
+}
+
+pub fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    stampede::result::median(&Vec::from_iter(figures)).unwrap()
 }
 
 pub enum Target {

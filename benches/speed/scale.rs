@@ -1,7 +1,7 @@
 //! What a load costs in time and memory as it grows, on both engines.
 
 use crate::hits::ALL_HITS;
-use crate::measure::{Cost, Target, cost, median_of, report};
+use crate::measure::{Cost, Target, cost, median, report};
 use crate::support::stampede;
 
 /// A burst is held whole, and then answered in a few rounds.
@@ -19,11 +19,7 @@ pub fn run() {
 
 fn typical(line: &str) -> Cost {
     let costs = [(); 3].map(|()| cost(stampede(line)));
-    let median = |part: fn(Cost) -> f64| {
-        let mut parts = costs.into_iter().map(part);
-        median_of(costs.len(), || parts.next().unwrap())
-    };
-    Cost { secs: median(|cost| cost.secs), peak_bytes: median(|cost| cost.peak_bytes) }
+    Cost { secs: median(costs.map(|cost| cost.secs)), peak_bytes: median(costs.map(|cost| cost.peak_bytes)) }
 }
 
 fn waiting(engine: &str) {

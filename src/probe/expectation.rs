@@ -57,7 +57,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::probe::seeded;
+    use crate::seeded;
 
     proptest! {
         #![proptest_config(seeded())]

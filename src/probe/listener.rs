@@ -80,7 +80,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::probe::seeded;
+    use crate::seeded;
 
     #[test]
     fn a_bare_port_is_on_loopback() {

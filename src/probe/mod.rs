@@ -187,9 +187,3 @@ impl Drop for ClearOnDrop<'_> {
         self.0.clear();
     }
 }
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use regex::Regex;
 
-use crate::words::printable;
+use crate::words::{nearest, printable};
 
 const FORM: &str = r#"write NAME or NAME{label="value",other!="value",third=~"regex"}"#;
 /// Longer spellings come first, because that is the order in which they are looked for.
@@ -51,14 +51,11 @@ impl Selector {
     /// Why no series of this page matches.
     pub fn explain_absence(&self, page: &str) -> String {
         let names: BTreeSet<&str> = samples(page).map(|(name, _)| name).collect();
-        let likeness = |name: &str| strsim::jaro_winkler(name, &self.name);
-        match names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-            Some(name) if name == self.name => format!("no series of `{name}` has the labels in {self}"),
-            Some(name) if likeness(name) > 0.8 => {
-                format!("--count-url has no `{}`; the nearest is `{name}`", self.name)
-            }
-            _ => format!("--count-url has no `{}`", self.name),
+        if names.contains(self.name.as_str()) {
+            return format!("no series of `{}` has the labels in {self}", self.name);
         }
+        let hint = nearest(&self.name, names).map(|name| format!("; the nearest is `{name}`"));
+        format!("--count-url has no `{}`{}", self.name, hint.unwrap_or_default())
     }
 }
 
@@ -149,7 +146,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::probe::seeded;
+    use crate::seeded;
 
     const PAGE: &str = "\u{feff}queries_total{table=\"shop\",op=\"select\",} 1.0 1700000000000\r\n\
                         # TYPE queries_total counter\n\

@@ -12,7 +12,7 @@ pub fn run(result: &RunResult) -> String {
 
 pub fn sweep(sweep: &Sweep) -> String {
     // A spreadsheet cannot plot "1.5s", so a duration also gets a column of numbers.
-    let is_time = |key: &usize| sweep.rows.iter().any(|row| matches!(row.amount(*key), Some(Amount::Time(_))));
+    let is_time = |key: &usize| sweep.rows.iter().any(|row| row.amount(*key).is_some_and(Amount::is_time));
     let times: Vec<usize> = (0..sweep.keys.len()).filter(is_time).collect();
     let header = sweep.keys.iter().cloned().chain(times.iter().map(|&key| format!("{}_ms", sweep.keys[key])));
     let rows = sweep.rows.iter().map(|row| {

@@ -87,16 +87,7 @@ impl Contest<'_> {
             self.scenario.strategy.keys().map(String::as_str),
         )
     }
-}
 
-impl TrialMaker for Contest<'_> {
-    fn make(&mut self, contender: &str, trial: u32, watcher: &mut dyn Watcher) -> Result<Trial, Stop> {
-        let contender: &Contender = &self.scenario.strategy[contender];
-        self.play(Plan::new(self.scenario, contender, trial), watcher)
-    }
-}
-
-impl Contest<'_> {
     fn play(&mut self, plan: Plan, watcher: &mut dyn Watcher) -> Result<Trial, Stop> {
         let stage = Stage::default();
         let window = self.engine.window(&plan);
@@ -118,5 +109,12 @@ impl Contest<'_> {
         played?;
         refusal().map_or(Ok(()), |cause| Err(EngineError(cause)))?;
         Ok(Trial { db_error: self.database.as_ref().and_then(|database| database.take_error()), ..made.ok_or(stop)? })
+    }
+}
+
+impl TrialMaker for Contest<'_> {
+    fn make(&mut self, contender: &str, trial: u32, watcher: &mut dyn Watcher) -> Result<Trial, Stop> {
+        let contender: &Contender = &self.scenario.strategy[contender];
+        self.play(Plan::new(self.scenario, contender, trial), watcher)
     }
 }

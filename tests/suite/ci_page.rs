@@ -1,8 +1,6 @@
 //! The script on the CI page, run as its jobs run it.
 
-use std::path::Path;
-
-use crate::support::{Ran, Stampede, blocks, stampede};
+use crate::support::{Ran, blocks, stampede};
 
 const PAGE: &str = include_str!("../../docs/ci.md");
 const SCENARIO: &str = "\
@@ -15,7 +13,6 @@ db.latency = '225ms'
 
 /// In a repository whose one commit holds the `tracked` files, and whose scenario has since gained these lines.
 fn job(tracked: &str, change: &str) -> Ran {
-    let program = Path::new(Stampede::PROGRAM).parent().unwrap().display();
     let steps = format!(
         "git init -q && git add {tracked} && git -c user.name=ci -c user.email=ci@localhost commit -qm base && \
          cat change >> stampede.toml && bash stampede-ci.sh HEAD"
@@ -24,7 +21,7 @@ fn job(tracked: &str, change: &str) -> Ran {
         .file("stampede-ci.sh", blocks(PAGE, "bash")[0])
         .file("stampede.toml", SCENARIO)
         .file("change", change)
-        .env("PATH", format!("{program}:{}", std::env::var("PATH").unwrap()))
+        .with_programs_on_path()
         .env("GIT_CONFIG_GLOBAL", "/dev/null")
         .under(&steps)
         .run()

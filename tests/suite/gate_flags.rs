@@ -1,7 +1,6 @@
 //! Properties of the parsers of `--vary`, `--find-limit` and `--tolerance`, and of the search's steps.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use stampede::result::{Share, TimeTolerance};
 use stampede::scenario::{Amount, Axis, Overrides, Range, Source, Span};
 use stampede::time::Time;
@@ -22,7 +21,7 @@ fn close_in(range: &str, limit: f64) -> (f64, f64, usize) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 1000, ..Default::default() })]
+    #![proptest_config(crate::support::seeded(1000))]
 
     #[test]
     fn whatever_is_accepted_reads_back_from_how_it_is_shown(text in NEAR_MISSES) {

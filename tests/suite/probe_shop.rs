@@ -103,14 +103,12 @@ fn a_purge_command_runs_before_each_trial() {
 
 #[test]
 fn the_job_in_the_docs_fails_and_then_passes() {
-    let folders = [Path::new(Stampede::PROGRAM), &program()].map(|file| file.parent().unwrap().display().to_string());
     for (protection, code) in [("local", 1), ("shared", 0)] {
         let script = blocks(include_str!("../../docs/probe.md"), "bash")[0].to_owned();
         let ports = ["6390", "8081", "8082", "9000"].iter();
         let script =
             ports.fold(script, |script, port| script.replace(&format!("={port}"), &format!("={}", free_port())));
-        let job = stampede("").file("probe.sh", script);
-        let job = job.env("PATH", format!("{}:{}", folders.join(":"), std::env::var("PATH").unwrap()));
+        let job = stampede("").file("probe.sh", script).with_programs_on_path();
         let ran = job.under(&format!("bash probe.sh {protection}")).run().exits(code);
         assert_eq!(ran.read("checks.xml").contains("<failure"), code == 1);
     }

@@ -2,7 +2,6 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use stampede::metric::Check;
 use stampede::metric::Metric::*;
 use stampede::scenario::{Overrides, Setting, Source};
@@ -84,7 +83,7 @@ fn any_scenario() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::support::seeded(600))]
 
     #[test]
     fn every_trial_ends_and_every_request_has_one_outcome(text in any_scenario()) {

@@ -60,7 +60,8 @@ async fn buffered(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> RedisResult<MultiplexedConnection> {
     let (replies, commands) = tokio::io::split(socket);
-    let socket = tokio::io::join(BufReader::with_capacity(READ_BYTES, InTurns { replies, has_read: false }), commands);
+    let socket =
+        tokio::io::join(BufReader::with_capacity(READ_BYTES, InTurns { replies, is_due_to_yield: false }), commands);
     let login = client.get_connection_info().redis_settings();
     let (connection, driver) = MultiplexedConnection::new_with_config(login, socket, config()).await?;
     tokio::spawn(driver);
@@ -71,7 +72,7 @@ async fn buffered(
 /// server stands idle while they are dealt with.
 struct InTurns<R> {
     replies: R,
-    has_read: bool,
+    is_due_to_yield: bool,
 }
 
 impl<R: AsyncRead + Unpin> AsyncRead for InTurns<R> {
@@ -80,11 +81,11 @@ impl<R: AsyncRead + Unpin> AsyncRead for InTurns<R> {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        if std::mem::take(&mut self.has_read) {
+        if std::mem::take(&mut self.is_due_to_yield) {
             ready!(pin!(tokio::task::yield_now()).poll(context));
         }
         let read = Pin::new(&mut self.replies).poll_read(context, buffer);
-        self.has_read = read.is_ready() && buffer.remaining() == 0;
+        self.is_due_to_yield = read.is_ready() && buffer.remaining() == 0;
         read
     }
 }

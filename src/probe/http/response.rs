@@ -148,7 +148,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::probe::seeded;
+    use crate::seeded;
 
     /// The status, the body and whether the connection lives on, of bytes that the server sends in
     /// pieces of this size before it closes.

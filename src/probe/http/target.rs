@@ -152,7 +152,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::probe::seeded;
+    use crate::seeded;
 
     fn request(url: &str, headers: &[String], body: Option<&str>) -> Result<String, String> {
         let target = Target::new(url, &Message::new(None, headers, body.map(Vec::from))?, &Trust::default())?;

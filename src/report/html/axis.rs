@@ -142,7 +142,6 @@ pub fn short_time(ms: f64) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -160,7 +159,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn labels_keep_their_distance_at_any_size(decades in -2.0..8.0_f64, spread in 0.0..9.0_f64) {

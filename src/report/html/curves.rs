@@ -159,7 +159,7 @@ impl<'a> Along<'a> {
 }
 
 fn measured_axis(amounts: &[Amount]) -> (Vec<f64>, Axis) {
-    let is_time = amounts.iter().any(|amount| matches!(amount, Amount::Time(_)));
+    let is_time = amounts.iter().any(|amount| amount.is_time());
     let numbers: Vec<f64> = amounts.iter().map(|amount| amount.number()).collect();
     let least_step = if numbers.iter().all(|number| number.fract() == 0.0) { 1.0 } else { 0.0 };
     let axis = Axis::fitting(numbers.iter().copied(), least_step, if is_time { short_time } else { short_count });

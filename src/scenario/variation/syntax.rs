@@ -21,7 +21,7 @@ impl Amount {
         }
     }
 
-    pub(super) fn is_time(self) -> bool {
+    pub fn is_time(self) -> bool {
         matches!(self, Self::Time(_))
     }
 }

@@ -39,6 +39,12 @@ impl Stampede {
         self
     }
 
+    /// Lets a script call `stampede` and the examples by name.
+    pub fn with_programs_on_path(self) -> Self {
+        let built = Path::new(Self::PROGRAM).parent().unwrap().display();
+        self.env("PATH", format!("{built}:{built}/examples:{}", std::env::var("PATH").unwrap()))
+    }
+
     /// Runs it from a shell line in which `"$@"` is the command: `ulimit -n 64; exec "$@"`.
     pub fn under(mut self, shell_line: &str) -> Self {
         let mut shell = Command::new("sh");

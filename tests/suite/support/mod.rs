@@ -21,3 +21,8 @@ pub use simulation::{Simulated, simulate, simulate_all, simulate_scenario};
 pub use sql::Sql;
 
 pub use self::redis::Redis;
+
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
